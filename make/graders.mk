@@ -13,7 +13,7 @@ fuzz:
 	  -Cllvm-args=-sanitizer-coverage-trace-compares
 	mkdir -p target/fuzz/corpus
 	awk -F ' ¦ ' 'NF == 4 { file = "target/fuzz/corpus/" NR; printf "%s%c%s", $$2, 0, $$3 > file; close(file) }' \
-	  worker/graders/tests/cases.txt
+	  graders/tests/cases.txt
 	$(BIN)/examples/fuzz target/fuzz/corpus -artifact_prefix=target/fuzz/ -max_total_time=$(FUZZ_SECONDS) \
 	  -max_len=8192 -len_control=10 -timeout=2 -print_final_stats=1
 

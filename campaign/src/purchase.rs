@@ -24,11 +24,10 @@ impl Freeze {
     /// Follows the first delta. Only `All` runs a target that the ceiling rules out.
     pub fn purchases(&self, pair: &Evidence, purchase: Purchase) -> Purchases {
         let design = self.design();
-        let (Some(frozen), Some(&delta)) =
-            (self.pair(&pair.model, &pair.benchmark), design.deltas.first())
-        else {
+        let (Some(frozen), Some(&delta)) = (self.regraded(pair), design.deltas.first()) else {
             return Purchases::default();
         };
+        let frozen = &*frozen;
         match purchase {
             Purchase::All => budgets_where(frozen, |_| true),
             Purchase::Rule if rule::can_pay(frozen.ceiling(), delta) => {

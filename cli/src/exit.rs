@@ -3,7 +3,7 @@
 use std::fmt;
 
 use thinkcap_crds::ManifestError;
-use thinkcap_engine::Permanent;
+use thinkcap_error::Permanent;
 
 pub const HELP: &str = "\
 Exit codes:
@@ -28,26 +28,26 @@ pub enum Exit {
 }
 
 #[derive(Debug)]
-struct Failure(Exit, String);
+struct ExitError(Exit, String);
 
-impl fmt::Display for Failure {
+impl fmt::Display for ExitError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.1)
     }
 }
 
-impl std::error::Error for Failure {}
+impl std::error::Error for ExitError {}
 
 impl Exit {
     pub fn error(self, message: impl fmt::Display) -> anyhow::Error {
-        Failure(self, message.to_string()).into()
+        ExitError(self, message.to_string()).into()
     }
 }
 
 /// The code for an error, from the first cause that has one.
 pub fn code(error: &anyhow::Error) -> u8 {
     let exit = error.chain().find_map(|cause| match cause.downcast_ref() {
-        Some(Failure(exit, _)) => Some(*exit),
+        Some(ExitError(exit, _)) => Some(*exit),
         None => (cause.is::<Permanent>() || cause.is::<ManifestError>()).then_some(Exit::BadInput),
     });
     exit.map_or(1, |exit| exit as u8)

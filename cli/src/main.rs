@@ -5,8 +5,8 @@ mod commands;
 mod exit;
 mod local;
 mod manifest;
-mod order;
 mod output;
+mod store_job;
 mod target;
 
 use std::path::PathBuf;

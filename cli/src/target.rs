@@ -9,7 +9,7 @@ use thinkcap_crds::CampaignStatus;
 
 use crate::cluster::{ClusterOptions, Remote};
 use crate::exit::Exit;
-use crate::local::{State, Store};
+use crate::local::Store;
 use crate::manifest::{Manifest, read_text};
 
 /// Far more than the status of the largest campaign.
@@ -101,14 +101,16 @@ impl Found {
                 Ok((remote.name(), status.context(missing)?))
             }
             Self::Local(manifest) => {
-                let state = tokio::task::block_in_place(|| State::read(&store.open(manifest)?))?;
-                let state = state.ok_or_else(|| {
+                let status =
+                    tokio::task::block_in_place(|| store.open(manifest)?.status(&manifest.spec))?;
+                let status = status.ok_or_else(|| {
                     let (name, store) = (&manifest.name, store.location());
                     Exit::BadInput.error(format!(
-                        "{name} has not run in {store}; give its --store, or -n for a cluster"
+                        "{name} has not run in {store}, or its state.json is gone; give its --store or -n for a \
+                         cluster, or else `thinkcap run` writes the state again"
                     ))
                 })?;
-                Ok((manifest.name.clone(), state.status))
+                Ok((manifest.name.clone(), status))
             }
         }
     }

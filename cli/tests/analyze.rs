@@ -1,6 +1,5 @@
 //! `thinkcap analyze`, run as users run it.
 
-use std::io::Write as _;
 use std::path::Path;
 use std::process::{Command, Output};
 
@@ -54,24 +53,25 @@ fn records_give_a_status_with_every_rules_call() {
 #[test]
 fn numbers_and_flags_may_be_spelled_as_spreadsheets_do() {
     let mut spelled = rows();
-    spelled[2] = "mini,sums,1,0.0,\"2,048\",1e3,FALSE,Yes".into();
-    spelled[3] = "mini,sums,\u{ff11},0,4.096,\"1,000.0\",0,1".into();
-    spelled[4] = "mini,sums,1,0,8 192,\"1000,0\",0,1".into();
+    spelled[2] = "mini,sums,1,0.0,\"2,048\",1000,FALSE,Yes".into();
+    spelled[3] = "mini,sums,\u{ff11},0,4096,\"1,000.0\",0,1".into();
     spelled[45] = "mini,sums,10,0,512.00, 512 ,True,0.0".into();
     assert_eq!(status(analyze_rows(&spelled, &[])), status(analyze_rows(&rows(), &[])));
 }
 
 #[test]
 fn a_bad_row_is_named_by_file_line_and_column() {
-    let faults = [
+    let errors = [
         ("mini,sums,1,0,1024,1000,0,0.5", r#"correct is "0.5"; give 0 or 1"#),
         ("mini,sums,1,0,1024,1000,0,", "correct is empty"),
         ("mini,sums,,0,1024,1000,0,1", "item is empty"),
         ("mini,sums,1,0,1024,-3,0,1", r#"thinking_tokens is "-3""#),
         ("mini,sums,1,0,1024,1.000,0,1", r#"thinking_tokens is "1.000""#),
+        ("mini,sums,1,0,4.096,1000,0,1", r#"budget is "4.096""#),
+        ("mini,sums,1,0,1024,\"10,00\",0,1", r#"thinking_tokens is "10,00""#),
         ("mini,sums,1,0,1024,1025,0,1", "thinking_tokens is 1025, above its budget"),
     ];
-    for (row, fault) in faults {
+    for (row, fault) in errors {
         let mut rows = rows();
         rows[1] = row.into();
         let message = refusal(analyze_rows(&rows, &[]));
@@ -89,14 +89,14 @@ fn a_repeated_response_is_named_with_both_its_lines() {
 
 #[test]
 fn arguments_that_do_not_suit_the_records_are_refused() {
-    let faults: [(&[&str], &str); 5] = [
+    let errors: [(&[&str], &str); 5] = [
         (&["--probe", "512,999,4096"], "no record has the probe budget 999"),
         (&["--probe", "0,512"], "at least two probe budgets"),
         (&["--probe", "512,1024,2048", "--targets", "2048"], "not above the probe top"),
         (&["--holdout", "maxi"], "no record has the holdout model"),
         (&["--deltas", "2"], "0.02 is two points"),
     ];
-    for (args, fault) in faults {
+    for (args, fault) in errors {
         let message = refusal(analyze_rows(&rows(), args));
         assert!(message.contains(fault), "{message}");
     }
@@ -104,11 +104,7 @@ fn arguments_that_do_not_suit_the_records_are_refused() {
 
 #[test]
 fn public_records_give_their_known_figures() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data/records");
-    if !folder.is_dir() {
-        return writeln!(std::io::stderr(), "SKIPPED: {} is absent", folder.display())
-            .unwrap_or_default();
-    }
+    let Some(folder) = thinkcap_test_support::shared_data("records") else { return };
     let status = status(analyze(&folder, &["qwen3-8b__aime2024.csv", "qwen3-8b__math500.csv"]));
     let figures = |index: usize| {
         let decision = &status["decisions"][index];

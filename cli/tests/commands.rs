@@ -19,7 +19,7 @@ spec:
   purchase: None # until approved
 ";
 
-/// A working folder with a manifest, and with no cluster or hub in reach.
+/// A working folder with a manifest, and with no cluster or hub in campaign.
 struct Desk(TempDir);
 
 impl Desk {

@@ -23,15 +23,15 @@ pub mod limit {
     pub const GPUS: u32 = 16;
 }
 
-/// Every fault of a spec, each with its field and its remedy.
+/// Every error of a spec, each with its field and its remedy.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}", .0.join("\n"))]
 pub struct Invalid(pub Vec<String>);
 
 #[derive(Default)]
-struct Faults(Vec<String>);
+struct Errors(Vec<String>);
 
-impl Faults {
+impl Errors {
     fn require(&mut self, holds: bool, field: &str, remedy: impl std::fmt::Display) {
         if !holds {
             self.0.push(format!("spec.{field}: {remedy}"));
@@ -151,46 +151,46 @@ impl CampaignSpec {
         self.models.len() * self.benchmarks.len() * self.budgets.all().count()
     }
 
-    /// Finds every fault that can be seen without reading a model or a benchmark.
+    /// Finds every error that can be seen without reading a model or a benchmark.
     pub fn validate(&self) -> Result<(), Invalid> {
-        let mut faults = Faults::default();
-        faults.count("models", self.models.len(), limit::MODELS);
-        faults.count("benchmarks", self.benchmarks.len(), limit::BENCHMARKS);
-        faults.names("models", self.models.iter().map(|model| &model.name));
-        faults.names("benchmarks", self.benchmarks.iter().map(|benchmark| &benchmark.name));
+        let mut errors = Errors::default();
+        errors.count("models", self.models.len(), limit::MODELS);
+        errors.count("benchmarks", self.benchmarks.len(), limit::BENCHMARKS);
+        errors.names("models", self.models.iter().map(|model| &model.name));
+        errors.names("benchmarks", self.benchmarks.iter().map(|benchmark| &benchmark.name));
         for (index, model) in self.models.iter().enumerate() {
-            faults.model(&format!("models[{index}]"), model);
+            errors.model(&format!("models[{index}]"), model);
         }
         for (index, benchmark) in self.benchmarks.iter().enumerate() {
-            faults.benchmark(&format!("benchmarks[{index}]"), benchmark);
+            errors.benchmark(&format!("benchmarks[{index}]"), benchmark);
         }
-        faults.budgets(&self.budgets);
+        errors.budgets(&self.budgets);
         let (cells, most) = (self.cell_count(), limit::CELLS);
         let remedy = format_args!("{cells} cells are more than {most}; split the campaign");
-        faults.require(cells <= most, "models", remedy);
+        errors.require(cells <= most, "models", remedy);
 
         let (rule, execution) = (&self.rule, &self.execution);
         let fraction = |value: &f64| *value > 0.0 && *value <= 1.0;
-        faults.count("rule.deltas", rule.deltas.len(), limit::DELTAS);
+        errors.count("rule.deltas", rule.deltas.len(), limit::DELTAS);
         let remedy = "give fractions above 0 and up to 1: 0.02 is two points";
-        faults.require(rule.deltas.iter().all(fraction), "rule.deltas", remedy);
+        errors.require(rule.deltas.iter().all(fraction), "rule.deltas", remedy);
         let repeats = (1..rule.deltas.len()).any(|i| rule.deltas[..i].contains(&rule.deltas[i]));
-        faults.require(!repeats, "rule.deltas", "list each delta once");
+        errors.require(!repeats, "rule.deltas", "list each delta once");
         let remedy = "give a fraction above 0 and up to 1, such as 0.9";
-        faults.require(fraction(&rule.saturation), "rule.saturation", remedy);
-        faults.require(
+        errors.require(fraction(&rule.saturation), "rule.saturation", remedy);
+        errors.require(
             self.purchase != Purchase::Scout || self.traces == Traces::Shared,
             "purchase",
             "Scout continues the probe's traces, so it needs traces: Shared",
         );
         if let Some(store) = &self.store {
             let one = store.claim_name.is_some() != store.url.is_some();
-            faults.require(one, "store", "give either claimName or url");
+            errors.require(one, "store", "give either claimName or url");
         }
-        faults.within("execution.shards", Some(execution.shards), 1, limit::SHARDS);
-        faults.within("execution.parallelism", Some(execution.parallelism), 1, limit::CELLS as u32);
+        errors.within("execution.shards", Some(execution.shards), 1, limit::SHARDS);
+        errors.within("execution.parallelism", Some(execution.parallelism), 1, limit::CELLS as u32);
         let bounded = execution.max_gpu_hours.is_none_or(|hours| hours >= 0.0);
-        faults.require(bounded, "execution.maxGpuHours", "give 0 or more");
-        if faults.0.is_empty() { Ok(()) } else { Err(Invalid(faults.0)) }
+        errors.require(bounded, "execution.maxGpuHours", "give 0 or more");
+        if errors.0.is_empty() { Ok(()) } else { Err(Invalid(errors.0)) }
     }
 }

@@ -1,7 +1,7 @@
 //! Why work does not go on, and what to do about it.
 
 use serde::{Deserialize, Serialize};
-use thinkcap_campaign::{Task, Trouble};
+use thinkcap_campaign::{Problem, Task};
 
 /// With a task's name and a remedy, this much fits an Event.
 const DETAIL_BYTES: usize = 560;
@@ -78,9 +78,9 @@ impl Cause {
         self.detail.contains(text)
     }
 
-    /// A trouble that may yet heal.
-    pub fn delays(&self, task: &Task) -> Trouble {
-        Trouble {
+    /// A problem that may yet heal.
+    pub fn delays(&self, task: &Task) -> Problem {
+        Problem {
             task: Some(task.clone()),
             failed: false,
             reason: format!("{:?}", self.reason),
@@ -88,10 +88,10 @@ impl Cause {
         }
     }
 
-    /// A trouble that waits for a person.
-    pub fn fails(&self, task: &Task, campaign: &str) -> Trouble {
-        let trouble = self.delays(task);
-        let message = format!("{} `thinkcap retry {campaign}` resumes.", trouble.message);
-        Trouble { failed: true, message, ..trouble }
+    /// A problem that waits for a person.
+    pub fn fails(&self, task: &Task, campaign: &str) -> Problem {
+        let problem = self.delays(task);
+        let message = format!("{} `thinkcap retry {campaign}` resumes.", problem.message);
+        Problem { failed: true, message, ..problem }
     }
 }

@@ -2,10 +2,9 @@
 //! I/O, and sends the writes that it decided on.
 //!
 //! Any write may be the last, and any read may be stale. So all that the operator remembers is in
-//! the campaign's [`books`], which change only by compare-and-swap, and nothing is concluded from
+//! the campaign's [`state`], which changes only by compare-and-swap, and nothing is concluded from
 //! an object's absence until the API server itself has been asked.
 
-pub mod books;
 pub mod cause;
 pub mod decide;
 pub mod job;
@@ -14,3 +13,4 @@ pub mod names;
 pub mod observe;
 pub mod runtime;
 pub mod settings;
+pub mod state;

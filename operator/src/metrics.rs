@@ -108,9 +108,9 @@ impl Metrics {
     ) -> prometheus::Result<Vec<String>> {
         let mut families = BTreeMap::<_, Vec<String>>::new();
         for campaign in campaigns {
-            let mut gauges = Gauges::default();
-            gauges.campaign(&campaign)?;
-            for (name, gauge) in gauges.0 {
+            let mut counters = Counters::default();
+            counters.campaign(&campaign)?;
+            for (name, gauge) in counters.0 {
                 let text = TextEncoder::new().encode_to_string(&gauge.collect())?;
                 let pieces = families.entry(name).or_default();
                 let is_new = |line: &&str| pieces.is_empty() || !line.starts_with('#');
@@ -130,9 +130,9 @@ impl Metrics {
 }
 
 #[derive(Default)]
-struct Gauges(BTreeMap<&'static str, GaugeVec>);
+struct Counters(BTreeMap<&'static str, GaugeVec>);
 
-impl Gauges {
+impl Counters {
     fn campaign(&mut self, campaign: &Scraped) -> prometheus::Result<()> {
         let Scraped { spec, status, .. } = campaign;
         for phase in PHASES {

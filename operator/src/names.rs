@@ -8,9 +8,9 @@ pub const OWNER: &str = "thinkcap.dev/campaign-uid";
 pub const SERIAL: &str = "thinkcap.dev/serial";
 pub const ASSIGNMENT: &str = "thinkcap.dev/assignment";
 pub const GPUS: &str = "thinkcap.dev/gpus";
-pub const SHAPE: &str = "thinkcap.dev/shape";
+pub const CONFIG_HASH: &str = "thinkcap.dev/config_hash";
 pub const SHA256: &str = "thinkcap.dev/sha256";
-/// Keeps a pod until its GPU time and its report are in the books.
+/// Keeps a pod until its GPU time and its report are in the state.
 pub const FINALIZER: &str = "thinkcap.dev/count-gpu-time";
 /// A pod condition that fails its Job.
 pub const SERVER_DEAD: &str = "thinkcap.dev/ServerDead";
@@ -25,9 +25,9 @@ const UID_CHARS: usize = 8;
 
 /// How the names of all of one campaign's objects start.
 #[derive(Clone, Debug)]
-pub struct Stem(String);
+pub struct NamePrefix(String);
 
-impl Stem {
+impl NamePrefix {
     pub fn new(name: &str, uid: &str) -> Self {
         // A pod of an Indexed Job is named in its host name, which can hold no dot.
         let name = name[..name.floor_char_boundary(NAME_CHARS)].replace('.', "-");
@@ -35,7 +35,7 @@ impl Stem {
         Self(format!("{}-{uid}", name.trim_end_matches('-')))
     }
 
-    pub fn books(&self) -> String {
+    pub fn state(&self) -> String {
         format!("{}-books", self.0)
     }
 

@@ -96,7 +96,7 @@ impl Node {
         if script("pid", &dir).outcome().await.code != Some(0) {
             dir = repo(&format!("target/cluster-{}", std::process::id()));
             let mut run = script("run", &dir).into_blocking();
-            // In a process group of its own it outlives a Ctrl-C, and so can tidy up.
+            // In a process group of its own it outlives a Ctrl-C, and so can clean up.
             run.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0);
             owner = Some(run.spawn().expect("cluster.sh starts"));
         }

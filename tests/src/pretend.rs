@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use kube::{Api, Client};
 use serde_json::{Value, json};
 use thinkcap_campaign::{
-    BenchmarkPin, Campaign, Design, Holdings, Look, ModelPin, Pair, Plan, Report, Response,
-    Summary, Task, Venue, Work,
+    BenchmarkPin, Campaign, Design, Look, ModelPin, Pair, Plan, Platform, Report, Response, Stored,
+    Summary, Task, Work,
 };
 use thinkcap_crds::{BudgetCampaign, CampaignSpec};
-use thinkcap_operator::books::{Books, Seal};
 use thinkcap_operator::observe::{Observed, RawCampaign};
+use thinkcap_operator::state::{FreezePin, OperatorState};
 
 /// A campaign's spec, with every model on every benchmark.
 pub fn grid(models: &[String], benchmarks: &[String], probe: &[u32], targets: &[u32]) -> Value {
@@ -60,49 +60,55 @@ impl Pretend {
                 self.stored.extend(budgets.iter().map(|&b| (pair.clone(), b, shard, task.shards)));
                 let summary = |&budget: &u32| self.summary(spec, pair, budget, items.clone());
                 let summaries = budgets.iter().map(summary).collect();
-                Report::Measured { summaries, holdings: self.holdings(spec, pair) }
+                Report::Measured { summaries, stored: self.stored(spec, pair), grader: 1 }
             }
             Work::Scout { pair, budgets, traces, .. } => {
                 let look =
                     |&budget: &u32| self.look(spec, pair, budget, *traces, (shard, task.shards));
                 let looks = budgets.iter().map(look).collect();
-                Report::Scouted { looks, holdings: self.holdings(spec, pair) }
+                Report::Scouted { looks, stored: self.stored(spec, pair), grader: 1 }
             }
         }
     }
 
-    /// Gives a campaign that no operator has seen the books of one that has run so many rounds,
+    /// Gives a campaign that no operator has seen the state of one that has run so many rounds,
     /// each with a task for every pair.
     pub async fn run_ahead(&mut self, client: &Client, campaign: &BudgetCampaign, rounds: usize) {
         let raw: RawCampaign = serde_json::from_value(json!(campaign)).expect("a campaign");
         let owner = raw.digest().expect("it is stored");
         let mut running = campaign.spec.clone();
         running.execution.suspend = false;
-        let (mut books, mut freeze) = (Books::default(), None);
+        let (mut state, mut freeze) = (OperatorState::default(), None);
         for _ in 0..rounds {
-            let Books { ledger, spend, .. } = &books;
-            let (spec, venue) = (&running, Venue::Cluster);
+            let OperatorState { results, spend, .. } = &state;
+            let (spec, platform) = (&running, Platform::Cluster);
             let freeze_now = freeze.as_deref();
-            let plan =
-                Campaign { spec, ledger, spend, freeze: freeze_now, frozen_in_status: true, venue }
-                    .plan();
+            let plan = Campaign {
+                spec,
+                results,
+                spend,
+                freeze: freeze_now,
+                frozen_in_status: true,
+                platform,
+            }
+            .plan();
             for task in plan.tasks() {
                 let reports: Vec<_> =
                     (0..task.shards).map(|shard| self.work(spec, task, shard)).collect();
-                books.ledger.record(spec, task, &reports).expect("the reports fit the task");
-                books.spend.charge(task, f64::from(task.gpus(spec)) * 1234.0);
+                state.results.record(spec, task, &reports).expect("the reports fit the task");
+                state.spend.charge(task, f64::from(task.gpus(spec)) * 1234.0);
             }
             match plan {
                 Plan::Freeze(made) => {
-                    (books.seal, freeze) = (Some(Seal::of(spec, &made)), Some(made))
+                    (state.freeze_pin, freeze) = (Some(FreezePin::of(spec, &made)), Some(made))
                 }
                 Plan::Run(_) => {}
                 Plan::Hold(_) | Plan::Done => break,
             }
         }
-        let config_map = books.config_map(&owner).expect("the books are JSON");
+        let config_map = state.config_map(&owner).expect("the state are JSON");
         let config_maps = Api::namespaced(client.clone(), &owner.namespace);
-        config_maps.create(&Default::default(), &config_map).await.expect("the books fit");
+        config_maps.create(&Default::default(), &config_map).await.expect("the state fit");
     }
 
     fn prepare(&self, spec: &CampaignSpec, model: &str) -> Report {
@@ -116,18 +122,18 @@ impl Pretend {
                 tokenizer: "2".repeat(64),
             },
             grader: 1,
-            benchmarks: pairs.map(|pair| (pin.clone(), self.holdings(spec, &pair))).collect(),
+            benchmarks: pairs.map(|pair| (pin.clone(), self.stored(spec, &pair))).collect(),
         }
     }
 
-    fn holdings(&self, spec: &CampaignSpec, pair: &Pair) -> Holdings {
+    fn stored(&self, spec: &CampaignSpec, pair: &Pair) -> Stored {
         let is_stored = |budget| {
             let has = |shard, shards| self.stored.contains(&(pair.clone(), budget, shard, shards));
             let shards = spec.execution.shards;
             (0..shards).all(|shard| has(shard, shards))
         };
-        let stored = Holdings::mask(&spec.budgets, is_stored);
-        Holdings { stored, beyond: self.beyond.contains(pair), sampled: 0 }
+        let budgets = Stored::mask(&spec.budgets, is_stored);
+        Stored { budgets, beyond: self.beyond.contains(pair), sampled: 0 }
     }
 
     fn item(&self, spec: &CampaignSpec, pair: &Pair, item: u32, budget: u32) -> Vec<Response> {

@@ -13,7 +13,7 @@ use thinkcap_crds::BudgetCampaign;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::cluster::Cluster;
-use crate::{Run, binary, eventually, skip};
+use crate::{Lack, Run, binary, eventually, skip};
 
 const SEATS: u32 = 64;
 static CLUSTER_SEATS: Semaphore = Semaphore::const_new(SEATS as usize);
@@ -44,7 +44,7 @@ impl Sandbox {
     pub async fn open_on_node(name: &str) -> Option<Self> {
         let sandbox = Self::open(name).await?;
         if sandbox.cluster.node.is_none() {
-            skip("it needs the suite's own cluster");
+            skip(Lack::Cluster, "it needs the suite's own cluster");
             return None;
         }
         Some(sandbox)
@@ -62,7 +62,8 @@ impl Sandbox {
     }
 
     async fn with_seats(name: &str, seats: u32) -> Option<Self> {
-        let cluster = Cluster::join().await.inspect_err(|reason| skip(reason)).ok()?;
+        let cluster =
+            Cluster::join().await.inspect_err(|reason| skip(Lack::Cluster, reason)).ok()?;
         let seats = CLUSTER_SEATS.acquire_many(seats).await.expect("it is never closed");
         let kubeconfig = Kubeconfig::read_from(&cluster.kubeconfig).expect("a kubeconfig");
         let options = KubeConfigOptions::default();

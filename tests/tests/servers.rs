@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::Duration;
 
-use thinkcap_engine::{Engine, Permanent, Request, Sampling, Token};
+use thinkcap_engine::{Engine, Request, Sampling, Token};
 use thinkcap_servers::{Kind, Options, ServerEngine};
 use thinkcap_tests::{Server, from_make, mini_with_gguf};
 use tokenizers::Tokenizer;
@@ -72,7 +72,7 @@ fn sample(
 
 fn refusal<T>(result: anyhow::Result<T>) -> String {
     let Err(error) = result else { panic!("it should have been refused") };
-    assert!(error.chain().any(|cause| cause.is::<Permanent>()), "{error:#}");
+    assert!(thinkcap_error::is_permanent(&error), "{error:#}");
     format!("{error:#}")
 }
 

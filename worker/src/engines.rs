@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use thinkcap_crds::EngineKind;
-use thinkcap_engine::{Engine, Permanent};
-use thinkcap_ladder::{EngineNeeds, Engines, Gauges};
+use thinkcap_engine::Engine;
+use thinkcap_error::Permanent;
+use thinkcap_sampling::Counters;
 use thinkcap_servers::{Kind, ServerEngine};
 use thinkcap_torch::{Device, Options, TorchEngine};
+use thinkcap_worker::{EngineNeeds, Engines};
 
 /// How engines are reached.
 #[derive(clap::Args)]
@@ -45,7 +47,7 @@ const ENDPOINT_DEADLINE: u64 = 30;
 
 pub struct AllEngines<'a> {
     pub settings: &'a Settings,
-    pub gauges: &'a Gauges,
+    pub counters: &'a Counters,
 }
 
 impl AllEngines<'_> {
@@ -55,7 +57,7 @@ impl AllEngines<'_> {
             (Placement::Auto, None) => thinkcap_torch::gpu_seen(),
             _ => true,
         };
-        self.gauges.update(|reading| reading.gpus = on_gpu.into());
+        self.counters.update(|counts| counts.gpus = on_gpu.into());
         let device = if on_gpu { Device::Cuda } else { Device::Cpu };
         let usual = Options::new(device, needs.longest);
         TorchEngine::load(needs.folder, Options { cache_tokens: self.settings.kv_tokens, ..usual })
@@ -109,7 +111,7 @@ impl Engines for AllEngines<'_> {
             })
         };
         let engine = start().with_context(|| format!("model {}", needs.model.name))?;
-        self.gauges.update(|reading| reading.loaded = true);
+        self.counters.update(|counts| counts.loaded = true);
         Ok(engine)
     }
 }

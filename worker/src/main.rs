@@ -14,9 +14,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::Context;
 use clap::Parser;
 use thinkcap_campaign::{Assignment, Report, exit_code};
-use thinkcap_engine::Permanent;
+use thinkcap_error::Permanent;
 use thinkcap_inputs::{Places, open_store};
-use thinkcap_ladder::{Folder, Gauges, Interrupted, Worker};
+use thinkcap_sampling::{Counters, Interrupted};
+use thinkcap_store::CampaignStore;
+use thinkcap_worker::Worker;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
@@ -92,7 +94,7 @@ fn report_of(error: &anyhow::Error) -> (Report, u8) {
     tracing::error!("{message}");
     message.retain(|c| c == '\n' || !c.is_control());
     message.truncate(message.floor_char_boundary(MESSAGE_BYTES));
-    let permanent = error.is::<Permanent>() || error.chain().any(|cause| cause.is::<Permanent>());
+    let permanent = thinkcap_error::is_permanent(error);
     (Report::Failed { message }, if permanent { exit_code::PERMANENT } else { exit_code::RETRY })
 }
 
@@ -109,17 +111,17 @@ fn work(args: &Args) -> anyhow::Result<Option<Report>> {
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     let assignment = read_assignment(&args.assignment)?;
-    let (gauges, stop) = (Arc::new(Gauges::default()), Arc::new(AtomicBool::new(false)));
+    let (counters, stop) = (Arc::new(Counters::default()), Arc::new(AtomicBool::new(false)));
     {
         let _inside = runtime.enter();
         for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
-            runtime.spawn(stop_on(signal(kind)?, stop.clone(), gauges.clone()));
+            runtime.spawn(stop_on(signal(kind)?, stop.clone(), counters.clone()));
         }
     }
     if let Some(address) = args.metrics {
-        runtime.block_on(metrics::serve(address, &assignment, gauges.clone()))?;
+        runtime.block_on(metrics::serve(address, &assignment, counters.clone()))?;
     }
-    let _progress = args.progress.then(|| progress::Printer::start(gauges.clone(), stop.clone()));
+    let _progress = args.progress.then(|| progress::Printer::start(counters.clone(), stop.clone()));
 
     let mut places = Places::local(Path::new(args.base.as_ref().unwrap_or(&args.store)));
     places.cache = args.cache.clone().unwrap_or(places.cache);
@@ -128,11 +130,11 @@ fn work(args: &Args) -> anyhow::Result<Option<Report>> {
     let worker = Worker {
         assignment: &assignment,
         shard: args.shard,
-        folder: Folder::new(store, handle, &assignment.name, &assignment.spec),
+        store: CampaignStore::new(store, handle, &assignment.name, &assignment.spec),
         places,
         freeze_file: args.freeze.clone(),
-        engines: &engines::AllEngines { settings: &args.engine, gauges: &gauges },
-        gauges: &gauges,
+        engines: &engines::AllEngines { settings: &args.engine, counters: &counters },
+        counters: &counters,
         stop: &stop,
     };
     if let Some(link) = &args.link_model {
@@ -144,7 +146,7 @@ fn work(args: &Args) -> anyhow::Result<Option<Report>> {
     }
     tracing::info!(campaign = assignment.name, shard = args.shard, "{}", assignment.task);
     let report = worker.run()?;
-    let done = gauges.read();
+    let done = counters.read();
     tracing::info!(thinking_tokens = done.thinking_tokens, answers = done.answers, "done");
     Ok(Some(report))
 }
@@ -153,11 +155,11 @@ fn work(args: &Args) -> anyhow::Result<Option<Report>> {
 async fn stop_on(
     mut signal: tokio::signal::unix::Signal,
     stop: Arc<AtomicBool>,
-    gauges: Arc<Gauges>,
+    counters: Arc<Counters>,
 ) {
     signal.recv().await;
     stop.store(true, Ordering::SeqCst);
-    if !gauges.read().loaded {
+    if !counters.read().loaded {
         // SAFETY: `_exit` takes no pointers. It runs no destructors, which other threads may be using.
         unsafe { libc::_exit(exit_code::INTERRUPTED.into()) }
     }
@@ -165,10 +167,11 @@ async fn stop_on(
 
 fn read_assignment(file: &Path) -> anyhow::Result<Assignment> {
     let bytes = std::fs::read(file).with_context(|| file.display().to_string())?;
-    let fault = |fault: &dyn std::fmt::Display| {
-        Permanent(format!("{}: {fault}; use a worker of the operator's version", file.display()))
+    let unreadable = |why: &dyn std::fmt::Display| {
+        Permanent(format!("{}: {why}; use a worker of the operator's version", file.display()))
     };
-    let assignment: Assignment = serde_json::from_slice(&bytes).map_err(|error| fault(&error))?;
-    anyhow::ensure!(assignment.format == Assignment::FORMAT, fault(&"it has another format"));
+    let assignment: Assignment =
+        serde_json::from_slice(&bytes).map_err(|error| unreadable(&error))?;
+    anyhow::ensure!(assignment.format == Assignment::FORMAT, unreadable(&"it has another format"));
     Ok(assignment)
 }

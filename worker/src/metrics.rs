@@ -9,13 +9,14 @@ use axum::http::{StatusCode, header};
 use axum::routing::get;
 use prometheus::{IntCounter, IntGauge, Registry, TEXT_FORMAT, TextEncoder};
 use thinkcap_campaign::Assignment;
-use thinkcap_ladder::{Gauges, Reading};
+use thinkcap_campaign::Counts;
+use thinkcap_sampling::Counters;
 
 /// Serves `/metrics` in the background.
 pub async fn serve(
     address: SocketAddr,
     assignment: &Assignment,
-    gauges: Arc<Gauges>,
+    counters: Arc<Counters>,
 ) -> anyhow::Result<()> {
     let mut labels =
         vec![("campaign", assignment.name.clone()), ("stage", assignment.task.stage().into())];
@@ -26,7 +27,7 @@ pub async fn serve(
     let labels: HashMap<_, _> =
         labels.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
     let page = move || async move {
-        let text = render(labels, gauges.read()).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR);
+        let text = render(labels, counters.read()).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR);
         ([(header::CONTENT_TYPE, TEXT_FORMAT)], text)
     };
     let listener = tokio::net::TcpListener::bind(address).await;
@@ -37,7 +38,7 @@ pub async fn serve(
     Ok(())
 }
 
-fn render(labels: HashMap<String, String>, now: Reading) -> prometheus::Result<String> {
+fn render(labels: HashMap<String, String>, now: Counts) -> prometheus::Result<String> {
     let registry = Registry::new_custom(Some("thinkcap_worker".into()), Some(labels))?;
     for (name, help, value) in [
         ("thinking_tokens_total", "Thinking tokens that this worker sampled.", now.thinking_tokens),

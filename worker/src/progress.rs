@@ -5,19 +5,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use thinkcap_ladder::Gauges;
+use thinkcap_sampling::Counters;
 
 const INTERVAL: Duration = Duration::from_millis(500);
 
 /// Prints until the process ends, and once more when it is dropped.
-pub struct Printer(Arc<Gauges>);
+pub struct Printer(Arc<Counters>);
 
 impl Printer {
     /// Sets `stop` when the reader is gone, so that a killed `thinkcap run` leaves no GPU busy.
-    pub fn start(gauges: Arc<Gauges>, stop: Arc<AtomicBool>) -> Self {
-        let printer = Self(gauges.clone());
+    pub fn start(counters: Arc<Counters>, stop: Arc<AtomicBool>) -> Self {
+        let printer = Self(counters.clone());
         std::thread::spawn(move || {
-            while print(&gauges).is_ok() {
+            while print(&counters).is_ok() {
                 std::thread::sleep(INTERVAL);
             }
             stop.store(true, Ordering::SeqCst);
@@ -32,6 +32,6 @@ impl Drop for Printer {
     }
 }
 
-fn print(gauges: &Gauges) -> anyhow::Result<()> {
-    Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string(&gauges.read())?)?)
+fn print(counters: &Counters) -> anyhow::Result<()> {
+    Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string(&counters.read())?)?)
 }

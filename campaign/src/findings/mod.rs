@@ -57,12 +57,13 @@ impl Freeze {
     pub fn findings(&self, pairs: &[Evidence]) -> Findings {
         let design = self.design();
         let scouted = pairs.iter().any(|pair| !pair.looks.is_empty());
-        let pairs: Vec<Pair> = pairs
+        let frozen: Vec<_> =
+            pairs.iter().filter_map(|known| Some((self.regraded(known)?, known))).collect();
+        let pairs: Vec<Pair> = frozen
             .iter()
-            .filter_map(|evidence| {
-                let frozen = self.pair(&evidence.model, &evidence.benchmark)?;
+            .map(|(frozen, evidence)| {
                 let decisions = decision::all(design, frozen, evidence, scouted);
-                Some(Pair { frozen, evidence, decisions })
+                Pair { frozen, evidence, decisions }
             })
             .collect();
         let scorecard = |scope| scorecard::of(&within(&pairs, scope), &design.deltas);

@@ -6,8 +6,8 @@ use thinkcap_crds::{CampaignStatus, condition};
 
 use super::{Activity, Hold, Plan};
 
-/// The most troubles that one message spells out.
-const TROUBLES_SHOWN: usize = 8;
+/// The most problems that one message spells out.
+const PROBLEMS_SHOWN: usize = 8;
 
 pub(super) struct Milestones {
     pub probed: bool,
@@ -68,7 +68,7 @@ pub(super) fn conditions(
 
 fn stall(plan: &Plan, activity: &Activity) -> Option<(String, String)> {
     match plan {
-        Plan::Hold(Hold::Fault { reason, message }) => Some(((*reason).into(), message.clone())),
+        Plan::Hold(Hold::Stalled { reason, message }) => Some(((*reason).into(), message.clone())),
         Plan::Hold(Hold::SpendLimit) => Some((
             "SpendLimitReached".into(),
             "execution.maxGpuHours is spent; raise it to resume, and nothing is sampled again"
@@ -76,12 +76,12 @@ fn stall(plan: &Plan, activity: &Activity) -> Option<(String, String)> {
         )),
         Plan::Hold(Hold::Suspended) | Plan::Done => None,
         Plan::Run(_) | Plan::Freeze(_) => {
-            let troubles = &activity.troubles;
-            let mut message = troubles.iter().take(TROUBLES_SHOWN).join("\n");
-            if troubles.len() > TROUBLES_SHOWN {
-                message += &format!("\nand {} more", troubles.len() - TROUBLES_SHOWN);
+            let problems = &activity.problems;
+            let mut message = problems.iter().take(PROBLEMS_SHOWN).join("\n");
+            if problems.len() > PROBLEMS_SHOWN {
+                message += &format!("\nand {} more", problems.len() - PROBLEMS_SHOWN);
             }
-            Some((troubles.first()?.reason.clone(), message))
+            Some((problems.first()?.reason.clone(), message))
         }
     }
 }

@@ -1,12 +1,13 @@
 //! What to do next, and how to report it. The operator and `thinkcap run` drive the same functions:
-//! observe, [`Campaign::plan`], [`schedule`], [`Ledger::record`], [`Campaign::status`].
+//! observe, [`Campaign::plan`], [`schedule`], [`Results::record`], [`Campaign::status`].
 
 mod conditions;
+mod cost_bound;
 mod experiment;
-mod ledger;
-mod outline;
 mod plan;
 mod report;
+mod results;
+mod retry;
 mod schedule;
 mod spend;
 mod status;
@@ -14,12 +15,13 @@ mod task;
 #[cfg(test)]
 mod tests;
 
+pub use cost_bound::CostBound;
 pub use experiment::{campaign_folder, experiment};
-pub use ledger::{Ledger, LedgerError};
-pub use outline::Outline;
-pub use plan::{Campaign, Hold, Plan, Venue};
-pub use report::{BenchmarkPin, Holdings, ModelPin, Report, exit_code};
+pub use plan::{Campaign, Hold, Plan, Platform};
+pub use report::{BenchmarkPin, Counts, ModelPin, Report, Stored, exit_code};
+pub use results::{ReportError, Results};
+pub use retry::{AfterFailure, retries};
 pub use schedule::{Schedule, schedule};
 pub use spend::Spend;
-pub use status::{Activity, Trouble};
+pub use status::{Activity, Problem, STATUS_VERSION};
 pub use task::{Assignment, Pair, Task, Work};

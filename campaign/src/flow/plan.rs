@@ -3,16 +3,15 @@
 use itertools::Itertools;
 use thinkcap_crds::{CampaignSpec, Packing};
 
-use super::{Ledger, Pair, Spend, Task, Work};
-use crate::hash::hash_json;
+use super::{Pair, Results, Spend, Task, Work};
 use crate::{Design, Evidence, Freeze};
 
-/// So many summaries fit one termination message.
-const BUDGETS_A_TASK: usize = 5;
+/// The most summaries that fit in one termination message.
+const BUDGETS_PER_TASK: usize = 5;
 
 /// Where a campaign runs, which decides its default packing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Venue {
+pub enum Platform {
     Cluster,
     Machine,
 }
@@ -21,20 +20,21 @@ pub enum Venue {
 #[derive(Clone, Copy)]
 pub struct Campaign<'a> {
     pub spec: &'a CampaignSpec,
-    pub ledger: &'a Ledger,
+    pub results: &'a Results,
     /// Includes the attempts that are still running.
     pub spend: &'a Spend,
     pub freeze: Option<&'a Freeze>,
-    /// A stored status holds `ForecastFrozen` and this freeze's hash. It does not open the gate alone.
+    /// The stored status holds `ForecastFrozen` and this freeze's hash. Targets wait for that, and
+    /// for the freeze to be in the store.
     pub frozen_in_status: bool,
-    pub venue: Venue,
+    pub platform: Platform,
 }
 
 /// What to do next.
 #[derive(Debug)]
 pub enum Plan {
     /// These tasks should run, and no others. There is at most one for each pair. There are none
-    /// while the gate waits for the status to be stored.
+    /// while targets wait for `ForecastFrozen` to be stored.
     Run(Vec<Task>),
     /// Keep this freeze for good, and plan again with it.
     Freeze(Box<Freeze>),
@@ -50,7 +50,7 @@ pub enum Hold {
     Suspended,
     SpendLimit,
     /// The campaign cannot go on as it is. The message names the cause and the remedy.
-    Fault {
+    Stalled {
         reason: &'static str,
         message: String,
     },
@@ -66,14 +66,14 @@ impl Plan {
     }
 }
 
-fn fault(reason: &'static str, message: String) -> Plan {
-    Plan::Hold(Hold::Fault { reason, message })
+fn stalled(reason: &'static str, message: String) -> Plan {
+    Plan::Hold(Hold::Stalled { reason, message })
 }
 
 impl Campaign<'_> {
     pub fn plan(&self) -> Plan {
         if let Err(invalid) = self.spec.validate() {
-            return fault("InvalidSpec", invalid.0.join("; "));
+            return stalled("InvalidSpec", invalid.0.join("; "));
         }
         let execution = &self.spec.execution;
         let spent = execution.max_gpu_hours.is_some_and(|most| self.spend.gpu_hours() >= most);
@@ -88,48 +88,75 @@ impl Campaign<'_> {
     }
 
     fn next_stage(&self) -> Plan {
-        let unprepared = self.spec.models.iter().filter(|m| self.ledger.model(&m.name).is_none());
-        let prepare =
-            unprepared.map(|m| chore(Work::Prepare { model: m.name.clone() })).collect_vec();
+        let unprepared = self.spec.models.iter().filter(|m| self.results.model(&m.name).is_none());
+        let prepare = unprepared
+            .map(|m| Task::without_gpu(Work::Prepare { model: m.name.clone() }))
+            .collect_vec();
         if !prepare.is_empty() {
             return Plan::Run(prepare);
         }
         let pairs = self.evidence();
         if let Some(message) = pairs.iter().find_map(broken_cap) {
-            return fault("CapNotExact", message);
+            return stalled("CapNotExact", message);
         }
-        let inputs = self.ledger.inputs(self.spec);
+        let inputs = self.results.inputs(self.spec);
         let Some(freeze) = self.freeze else {
-            let probe = |pair| self.next_cells(pair, &self.spec.budgets.probe, None);
-            let tasks = pairs.iter().filter_map(probe).collect_vec();
+            let tasks = pairs.iter().filter_map(|pair| self.next_probe(pair)).collect_vec();
             if !tasks.is_empty() {
                 return Plan::Run(tasks);
             }
             return match Freeze::make(&Design::of(self.spec), inputs, &pairs) {
                 Ok(freeze) => Plan::Freeze(Box::new(freeze)),
-                Err(error) => fault("FreezeFailed", error.to_string()),
+                Err(error) => stalled("FreezeFailed", error.to_string()),
             };
         };
-        if hash_json(freeze.inputs()) != hash_json(&inputs) {
+        if !freeze.rests_on(&inputs) {
             let message = "the freeze was made from another experiment, model or benchmark; \
                            apply the campaign under a new name, which reuses its records";
-            return fault("FreezeMismatch", message.into());
+            return stalled("FreezeMismatch", message.into());
         }
         if !self.is_published() {
-            return Plan::Run(vec![chore(Work::Publish { freeze: freeze.sha256().to_owned() })]);
+            return Plan::Run(vec![Task::without_gpu(Work::Publish {
+                freeze: freeze.sha256().to_owned(),
+            })]);
         }
         if !self.frozen_in_status {
             return Plan::Run(Vec::new());
         }
-        let tasks = pairs.iter().filter_map(|pair| self.next_purchase(freeze, pair)).collect_vec();
+        let next = |pair| {
+            (self.next_probe(pair))
+                .or_else(|| self.next_regrade(freeze, pair))
+                .or_else(|| self.next_purchase(freeze, pair))
+        };
+        let tasks = pairs.iter().filter_map(next).collect_vec();
         if tasks.is_empty() { Plan::Done } else { Plan::Run(tasks) }
     }
 
     pub(super) fn is_published(&self) -> bool {
-        self.freeze.is_some_and(|freeze| self.ledger.published.as_deref() == Some(freeze.sha256()))
+        self.freeze.is_some_and(|freeze| self.results.published.as_deref() == Some(freeze.sha256()))
     }
 
-    /// The only maker of tasks beyond the probe top, and it takes a verified freeze.
+    /// After the freeze there is one only when the probe has to be graded again.
+    fn next_probe(&self, known: &Evidence) -> Option<Task> {
+        self.next_cells(known, &self.spec.budgets.probe, None)
+    }
+
+    /// Grades again, with no GPU, the targets and looks that earlier graders measured.
+    fn next_regrade(&self, freeze: &Freeze, known: &Evidence) -> Option<Task> {
+        let pair = pair_of(known);
+        let outdated = &self.results.pair(&pair)?.outdated;
+        self.next_cells(known, &outdated.cells.iter().copied().collect_vec(), Some(freeze)).or_else(
+            || {
+                let &(traces, _) = outdated.looks.first()?;
+                let budgets =
+                    outdated.looks.iter().filter(|look| look.0 == traces).map(|look| look.1);
+                let (budgets, freeze) = (budgets.collect(), freeze.sha256().to_owned());
+                Some(Task::without_gpu(Work::Scout { pair, budgets, traces, freeze }))
+            },
+        )
+    }
+
+    /// Tasks that sample beyond the probe top are made only here, from a verified freeze.
     fn next_purchase(&self, freeze: &Freeze, known: &Evidence) -> Option<Task> {
         let purchases = freeze.purchases(known, self.spec.purchase);
         let Some(tranche) = purchases.tranche else {
@@ -148,33 +175,35 @@ impl Campaign<'_> {
         wanted: &[u32],
         freeze: Option<&Freeze>,
     ) -> Option<Task> {
-        let most = budgets_a_task(self.spec, self.venue);
+        let most = budgets_per_task(self.spec, self.platform);
         let open = wanted.iter().copied().filter(|budget| !known.cells.contains_key(budget));
         let budgets = open.sorted().take(most).collect_vec();
         if budgets.is_empty() {
             return None;
         }
         let pair = pair_of(known);
-        let samples = !self.ledger.is_stored(self.spec, &pair, &budgets);
+        let samples = !self.results.is_stored(self.spec, &pair, &budgets);
         let shards = if samples { self.shards(&pair) } else { 1 };
         let freeze = freeze.map(|freeze| freeze.sha256().to_owned());
         Some(Task { work: Work::Cells { pair, budgets, freeze }, samples, shards })
     }
 
     fn shards(&self, pair: &Pair) -> u32 {
-        let items = self.ledger.benchmarks.get(&pair.benchmark).map_or(1, |pin| pin.items);
+        let items = self.results.benchmarks.get(&pair.benchmark).map_or(1, |pin| pin.items);
         u64::from(self.spec.execution.shards).min(items) as u32
     }
 
     /// All that is known of each pair, in the order of the spec. From the freeze on, the probe's
-    /// summaries are the frozen ones.
+    /// summaries are the frozen ones, unless the graders have changed since.
     pub fn evidence(&self) -> Vec<Evidence> {
         let design = Design::of(self.spec);
         let highest = if self.freeze.is_some() { u32::MAX } else { self.spec.budgets.probe_top() };
         let of_pair = |pair: Pair| {
-            let known = self.ledger.pair(&pair).cloned().unwrap_or_default();
+            let known = self.results.pair(&pair).cloned().unwrap_or_default();
             let mut cells = known.cells;
-            let frozen = self.freeze.and_then(|freeze| freeze.probe(&pair.model, &pair.benchmark));
+            let frozen =
+                self.freeze.filter(|freeze| freeze.grader_version() >= self.results.grader);
+            let frozen = frozen.and_then(|freeze| freeze.probe(&pair.model, &pair.benchmark));
             cells.extend(frozen.cloned().unwrap_or_default());
             for (from, to) in self.spec.budgets.all().tuple_windows() {
                 let ended = cells.get(&from).filter(|cell| design.paired && cell.cap_hits() == 0);
@@ -182,14 +211,20 @@ impl Campaign<'_> {
                     cells.insert(to, ended.carried(&design, from, to));
                 }
             }
+            let mut looks = known.looks;
+            // Gains are measured from the probe, so they wait while it is graded again.
+            if design.probe.iter().any(|budget| !cells.contains_key(budget)) {
+                cells.retain(|&budget, _| budget <= design.probe_top());
+                looks.clear();
+            }
             Evidence {
                 holdout: self.spec.models.iter().any(|m| m.name == pair.model && m.holdout),
                 blind: (self.freeze)
-                    .map_or(!known.holdings.beyond, |f| f.blind(&pair.model, &pair.benchmark)),
-                options: self.ledger.benchmarks.get(&pair.benchmark).and_then(|pin| pin.options),
+                    .map_or(!known.stored.beyond, |f| f.blind(&pair.model, &pair.benchmark)),
+                options: self.results.benchmarks.get(&pair.benchmark).and_then(|pin| pin.options),
                 gpu_hours: self.spend.by_budget(&pair, &cells, design.paired),
                 cells,
-                looks: known.looks,
+                looks,
                 model: pair.model,
                 benchmark: pair.benchmark,
             }
@@ -198,15 +233,11 @@ impl Campaign<'_> {
     }
 }
 
-pub(super) fn budgets_a_task(spec: &CampaignSpec, venue: Venue) -> usize {
-    match (spec.execution.packing, venue) {
-        (Some(Packing::Cell), _) | (None, Venue::Cluster) => 1,
-        (Some(Packing::Stage), _) | (None, Venue::Machine) => BUDGETS_A_TASK,
+pub(super) fn budgets_per_task(spec: &CampaignSpec, platform: Platform) -> usize {
+    match (spec.execution.packing, platform) {
+        (Some(Packing::Cell), _) | (None, Platform::Cluster) => 1,
+        (Some(Packing::Stage), _) | (None, Platform::Machine) => BUDGETS_PER_TASK,
     }
-}
-
-fn chore(work: Work) -> Task {
-    Task { work, samples: false, shards: 1 }
 }
 
 pub(super) fn pair_of(known: &Evidence) -> Pair {

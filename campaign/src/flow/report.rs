@@ -1,9 +1,10 @@
-//! What a worker says when it ends. It fits a pod's termination message.
+//! What a worker says while it runs and when it ends. Its report fits a pod's termination message.
 
 use serde::{Deserialize, Serialize};
 use thinkcap_crds::Budgets;
 
-use crate::{Look, Summary};
+use super::Pair;
+use crate::{Freeze, Look, Summary};
 
 /// The exit codes of a worker, beside 0.
 pub mod exit_code {
@@ -15,7 +16,12 @@ pub mod exit_code {
     pub const INTERRUPTED: u8 = 143;
 }
 
-/// What one worker did.
+/// The first release's workers did not say which version of the graders they had.
+fn first_released_grader() -> u32 {
+    2
+}
+
+/// What one worker did. `grader` is its version of the graders.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Report {
@@ -23,19 +29,25 @@ pub enum Report {
     Prepared {
         model: ModelPin,
         grader: u32,
-        benchmarks: Vec<(BenchmarkPin, Holdings)>,
+        benchmarks: Vec<(BenchmarkPin, Stored)>,
     },
     /// `summaries` is in the order of the task's budgets.
     Measured {
         summaries: Vec<Summary>,
-        holdings: Holdings,
+        #[serde(rename = "holdings")]
+        stored: Stored,
+        #[serde(default = "first_released_grader")]
+        grader: u32,
     },
     Scouted {
         looks: Vec<Look>,
-        holdings: Holdings,
+        #[serde(rename = "holdings")]
+        stored: Stored,
+        #[serde(default = "first_released_grader")]
+        grader: u32,
     },
     Published,
-    /// It was told to stop. `sampled` is as in [`Holdings`] for the whole pair, or 0 if unchanged.
+    /// It was told to stop. `sampled` is as in [`Stored`] for the whole pair, or 0 if unchanged.
     Stopped {
         sampled: u64,
     },
@@ -67,28 +79,55 @@ pub struct BenchmarkPin {
 
 /// What the store holds for a pair, or for one shard of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Holdings {
+pub struct Stored {
     /// Bit `i` is set when the campaign's `i`th budget needs no more sampling.
-    pub stored: u32,
+    #[serde(rename = "stored")]
+    pub budgets: u32,
     /// Some trace goes beyond the probe top.
     pub beyond: bool,
     /// The thinking tokens that this campaign sampled.
     pub sampled: u64,
 }
 
-impl Holdings {
-    /// The holdings of no items, to merge others into.
-    pub const OF_NO_ITEMS: Self = Self { stored: u32::MAX, beyond: false, sampled: 0 };
+impl Stored {
+    /// The starting value to merge items into.
+    pub const OF_NO_ITEMS: Self = Self { budgets: u32::MAX, beyond: false, sampled: 0 };
 
-    /// The value of `stored` in which the budgets that pass the test are set.
+    /// The value of `budgets` in which the budgets that pass the test are set.
     pub fn mask(budgets: &Budgets, is_stored: impl Fn(u32) -> bool) -> u32 {
         budgets.all().enumerate().map(|(bit, budget)| u32::from(is_stored(budget)) << bit).sum()
     }
 
-    /// Adds the holdings of other items.
+    /// Once there is a freeze, it says whether the pair was blind, whatever has been sampled since.
+    pub fn as_of(self, freeze: Option<&Freeze>, pair: &Pair) -> Self {
+        let beyond =
+            freeze.map_or(self.beyond, |freeze| !freeze.blind(&pair.model, &pair.benchmark));
+        Self { beyond, ..self }
+    }
+
+    /// Adds what is stored for other items.
     pub fn merge(&mut self, other: Self) {
-        self.stored &= other.stored;
+        self.budgets &= other.budgets;
         self.beyond |= other.beyond;
         self.sampled += other.sampled;
     }
+}
+
+/// How far a running worker has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    /// A model is loaded, so there may be work to save.
+    pub loaded: bool,
+    /// The GPUs that the worker's own engine uses.
+    pub gpus: u32,
+    /// The traces that the assignment covers.
+    pub traces: u64,
+    /// Those that need nothing more.
+    pub traces_done: u64,
+    /// Answers that this worker took.
+    pub answers: u64,
+    /// Those whose close was forced.
+    pub cap_hits: u64,
+    pub thinking_tokens: u64,
+    pub answer_tokens: u64,
 }

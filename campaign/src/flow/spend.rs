@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Pair, Task};
 use crate::Summary;
 
-/// The GPU time of every attempt so far. Unlike the ledger, it cannot be rebuilt from the store.
+/// The GPU time of every attempt so far. Unlike the results, it cannot be rebuilt from the store.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spend(BTreeMap<String, Vec<Charge>>);
 

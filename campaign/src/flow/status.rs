@@ -11,6 +11,10 @@ use super::plan::pair_of;
 use super::{Campaign, Hold, Plan, Task, Work};
 use crate::Evidence;
 
+/// Raise it when the same records would give another status. A status of an earlier version that
+/// `thinkcap run` stored is then rebuilt from them.
+pub const STATUS_VERSION: u32 = 2;
+
 /// What only the operator or `thinkcap run` can see.
 #[derive(Clone, Debug)]
 pub struct Activity {
@@ -19,20 +23,20 @@ pub struct Activity {
     /// The ConfigMap that holds the freeze.
     pub config_map: Option<String>,
     pub running: Vec<Task>,
-    pub troubles: Vec<Trouble>,
+    pub problems: Vec<Problem>,
 }
 
 impl Activity {
     /// Nothing runs and nothing is wrong.
     pub fn idle(now: jiff::Timestamp) -> Self {
-        let (running, troubles) = Default::default();
-        Self { now: Time(now), generation: None, config_map: None, running, troubles }
+        let (running, problems) = Default::default();
+        Self { now: Time(now), generation: None, config_map: None, running, problems }
     }
 }
 
 /// Something that keeps work from going on.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Trouble {
+pub struct Problem {
     /// The task that it concerns, unless it concerns the whole campaign.
     pub task: Option<Task>,
     /// The task has failed and waits for a retry. Otherwise it may yet heal.
@@ -43,7 +47,7 @@ pub struct Trouble {
     pub message: String,
 }
 
-impl std::fmt::Display for Trouble {
+impl std::fmt::Display for Problem {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match &self.task {
             Some(task) => write!(f, "{task}: {}", self.message),
@@ -104,7 +108,7 @@ impl Campaign<'_> {
         let cell = |budget: u32| {
             let has_cell =
                 |task: &Task| task.cells().is_some_and(|(p, b)| *p == pair && b.contains(&budget));
-            let mut failed = activity.troubles.iter().filter(|t| t.failed).flat_map(|t| &t.task);
+            let mut failed = activity.problems.iter().filter(|t| t.failed).flat_map(|t| &t.task);
             let skipped = budget > self.spec.budgets.probe_top()
                 && (wanted.as_ref()).map_or(self.spec.purchase == Purchase::None, |wanted| {
                     !wanted.contains(&budget)
@@ -149,7 +153,7 @@ impl Campaign<'_> {
     fn usage(&self, pairs: &[Evidence]) -> Usage {
         let mut usage = Usage { gpu_hours: hours(self.spend.gpu_hours()), ..Usage::default() };
         for pair in pairs {
-            let sampled = self.ledger.sampled(&pair_of(pair));
+            let sampled = self.results.sampled(&pair_of(pair));
             let thinking = || pair.cells.values().map(|cell| cell.thinking_tokens());
             let measured: u64 = thinking().sum();
             // What the scout sampled above the highest measured cell is in none of them.
@@ -174,8 +178,8 @@ fn phase(plan: &Plan, activity: &Activity, milestones: &Milestones) -> Phase {
     match plan {
         Plan::Done => Phase::Complete,
         Plan::Hold(Hold::Suspended | Hold::SpendLimit) => Phase::Suspended,
-        Plan::Hold(Hold::Fault { .. }) => Phase::Stalled,
-        _ if !activity.troubles.is_empty() => Phase::Stalled,
+        Plan::Hold(Hold::Stalled { .. }) => Phase::Stalled,
+        _ if !activity.problems.is_empty() => Phase::Stalled,
         _ if !milestones.frozen => Phase::Probing,
         _ if plan.tasks().iter().any(scouts) => Phase::Scouting,
         _ => Phase::Buying,

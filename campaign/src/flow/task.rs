@@ -22,6 +22,13 @@ impl Pair {
             .map(|(m, b)| Pair { model: m.name.clone(), benchmark: b.name.clone() })
     }
 
+    /// This pair's part of a status's list, which has `each` entries for each pair in the order of
+    /// the spec. It goes by place, so that an edited name in a status shows as that one difference.
+    pub fn share_of<'a, T>(&self, spec: &CampaignSpec, list: &'a [T], each: usize) -> &'a [T] {
+        let place = Self::all(spec).position(|pair| pair == *self);
+        place.and_then(|place| list.chunks(each).nth(place)).unwrap_or_default()
+    }
+
     /// Names cannot hold a slash, so no two pairs share a key.
     pub(super) fn key(&self) -> String {
         format!("{}/{}", self.model, self.benchmark)
@@ -53,6 +60,11 @@ pub struct Task {
 }
 
 impl Task {
+    /// Work that samples nothing.
+    pub fn without_gpu(work: Work) -> Self {
+        Self { work, samples: false, shards: 1 }
+    }
+
     /// Twelve hex digits that tell the tasks of one campaign apart.
     pub fn id(&self) -> String {
         hash_json(self)[..12].to_owned()

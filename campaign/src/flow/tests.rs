@@ -12,11 +12,13 @@ const ITEMS: u32 = 50;
 /// of `short` for `i`. A trace is right once it has ended.
 struct World {
     spec: CampaignSpec,
-    ledger: Ledger,
+    results: Results,
     spend: Spend,
     freeze: Option<Freeze>,
     status: Option<CampaignStatus>,
     ran: Vec<Task>,
+    /// Version 2 of the graders also takes every tenth item for right.
+    grader: u32,
 }
 
 fn response(benchmark: &str, item: u32, budget: u32) -> Response {
@@ -50,44 +52,52 @@ impl World {
             "budgets": {"probe": [0, 16, 32, 64, 128], "targets": [256, 512]},
             "purchase": purchase,
         });
-        let (ledger, spend, ran) = Default::default();
+        let (results, spend, ran) = Default::default();
         Self {
             spec: serde_json::from_value(spec).unwrap(),
-            ledger,
+            results,
             spend,
             freeze: None,
             status: None,
             ran,
+            grader: 1,
         }
     }
 
     fn campaign(&self) -> Campaign<'_> {
         Campaign {
             spec: &self.spec,
-            ledger: &self.ledger,
+            results: &self.results,
             spend: &self.spend,
             freeze: self.freeze.as_ref(),
             frozen_in_status: self
                 .status
                 .as_ref()
                 .is_some_and(|s| s.holds(condition::FORECAST_FROZEN)),
-            venue: Venue::Cluster,
+            platform: Platform::Cluster,
         }
     }
 
     fn report(&self, task: &Task, shard: u32) -> Report {
-        let holdings = Holdings::default();
+        let stored = Stored::default();
         match &task.work {
             Work::Prepare { .. } => Report::Prepared {
                 model: model_pin(),
-                grader: 1,
-                benchmarks: vec![(benchmark_pin(), holdings); 2],
+                grader: self.grader,
+                benchmarks: vec![(benchmark_pin(), stored); 2],
             },
             Work::Cells { pair, budgets, .. } => {
+                let is_stored = |budget| budgets.contains(&budget);
+                let stored =
+                    Stored { budgets: Stored::mask(&self.spec.budgets, is_stored), ..stored };
                 let summary = |&budget: &u32| {
                     let mut summary = Summary::default();
                     for item in (shard..ITEMS).step_by(task.shards as usize) {
-                        let at = |budget| [response(&pair.benchmark, item, budget)];
+                        let at = |budget| {
+                            let response = response(&pair.benchmark, item, budget);
+                            let correct = response.correct || (self.grader == 2 && item % 10 == 9);
+                            [Response { correct, ..response }]
+                        };
                         let lower: Vec<_> = Design::of(&self.spec)
                             .compared_with(budget)
                             .into_iter()
@@ -100,7 +110,11 @@ impl World {
                     }
                     summary
                 };
-                Report::Measured { summaries: budgets.iter().map(summary).collect(), holdings }
+                Report::Measured {
+                    summaries: budgets.iter().map(summary).collect(),
+                    stored,
+                    grader: self.grader,
+                }
             }
             Work::Publish { .. } => Report::Published,
             Work::Scout { .. } => unreachable!("these campaigns do not scout"),
@@ -109,7 +123,7 @@ impl World {
 
     fn finish(&mut self, task: &Task) {
         let reports: Vec<_> = (0..task.shards).map(|shard| self.report(task, shard)).collect();
-        self.ledger.record(&self.spec, task, &reports).unwrap();
+        self.results.record(&self.spec, task, &reports).unwrap();
         self.spend.charge(task, 3600.0 * f64::from(task.gpus(&self.spec)));
         self.ran.push(task.clone());
     }
@@ -190,7 +204,7 @@ fn none_is_decided_and_widening_it_clears_that_until_the_new_cells_end() {
 
     world.spec.purchase = Purchase::None;
     assert_eq!(schedule(&world.campaign().plan(), &running, &[], 8).stop, running);
-    world.ledger.record_stop(&running[0], 700);
+    world.results.record_stop(&running[0], 700);
     assert_eq!(world.run().usage.generated_thinking_tokens, 700);
 }
 
@@ -223,8 +237,9 @@ fn a_cell_whose_cap_was_not_exact_stops_the_campaign() {
     for item in 0..ITEMS {
         summary.add_item(&[Response { faithful: item > 0, ..response("hungry", item, 0) }], &[]);
     }
-    let report = Report::Measured { summaries: vec![summary], holdings: Holdings::default() };
-    world.ledger.record(&world.spec, &task, &[report]).unwrap();
+    let report =
+        Report::Measured { summaries: vec![summary], stored: Stored::default(), grader: 1 };
+    world.results.record(&world.spec, &task, &[report]).unwrap();
     let status = world.run();
     assert_eq!((status.phase, status.cells[0].cap_fidelity), (Phase::Stalled, Some(0.98)));
     assert!(status.conditions[5].message.starts_with("m on hungry at 0:"));
@@ -236,21 +251,21 @@ fn reports_that_miss_items_or_shards_are_refused_and_repeats_change_nothing() {
     world.spec.execution.shards = 2;
     let task = world.run_until(|task| task.stage() == "probe").tasks()[0].clone();
     let half = [world.report(&task, 0)];
-    assert_eq!(world.ledger.record(&world.spec, &task, &half), Err(LedgerError::Mismatch));
-    let alone = world.ledger.record(&world.spec, &Task { shards: 1, ..task }, &half);
-    assert_eq!(alone, Err(LedgerError::NotWhole { budget: 0, found: 25, expected: 50 }));
+    assert_eq!(world.results.record(&world.spec, &task, &half), Err(ReportError::Mismatch));
+    let alone = world.results.record(&world.spec, &Task { shards: 1, ..task }, &half);
+    assert_eq!(alone, Err(ReportError::NotWhole { budget: 0, found: 25, expected: 50 }));
 
     world.run();
-    let settled = world.ledger.clone();
+    let settled = world.results.clone();
     world.ran.clone().iter().rev().for_each(|task| world.finish(task));
-    assert_eq!(world.ledger, settled);
+    assert_eq!(world.results, settled);
 }
 
 #[test]
 fn a_lost_report_is_read_back_with_no_gpu() {
     let mut world = World::new(Purchase::All);
     let task = world.run_until(|task| task.stage() == "probe").tasks()[0].clone();
-    world.ledger.presume_stored(&world.spec, &task);
+    world.results.presume_stored(&world.spec, &task);
     let again = world.campaign().plan().tasks()[0].clone();
     assert_eq!((&again.work, again.gpus(&world.spec), task.gpus(&world.spec)), (&task.work, 0, 1));
 }
@@ -262,7 +277,7 @@ fn a_freeze_of_another_experiment_opens_nothing() {
     (world.spec.seed, world.spec.purchase) = (1, Purchase::All);
     assert!(matches!(
         world.campaign().plan(),
-        Plan::Hold(Hold::Fault { reason: "FreezeMismatch", .. })
+        Plan::Hold(Hold::Stalled { reason: "FreezeMismatch", .. })
     ));
 }
 
@@ -288,8 +303,8 @@ fn the_largest_prepare_report_fits_a_termination_message() {
         options: Some(26),
         ..benchmark_pin()
     };
-    let holdings = Holdings { stored: u32::MAX, beyond: false, sampled: 999_999_999_999 };
-    let benchmarks = vec![(pin, holdings); limit::BENCHMARKS];
+    let stored = Stored { budgets: u32::MAX, beyond: false, sampled: 999_999_999_999 };
+    let benchmarks = vec![(pin, stored); limit::BENCHMARKS];
     let report = Report::Prepared { model: model_pin(), grader: 1000, benchmarks };
     assert!(serde_json::to_vec(&report).unwrap().len() <= 4096);
 }
@@ -302,4 +317,52 @@ fn a_campaigns_folder_follows_its_experiment_and_nothing_else() {
     assert_eq!(campaign_folder("c", &spec), "c-8f1c8d5bb59cafe1");
     spec.rule.saturation = 0.8;
     assert_ne!(campaign_folder("c", &spec), "c-8f1c8d5bb59cafe1");
+}
+
+#[test]
+fn newer_graders_regrade_every_cell_with_no_gpu_and_leave_the_freeze_as_it_was() {
+    let mut world = World::new(Purchase::All);
+    let last = world.run_until(|task| task.cells().is_some_and(|(_, budgets)| budgets == [512]));
+    let before = world.status.clone().unwrap();
+    world.grader = 2;
+    world.finish(&last.tasks()[0]);
+    world.ran.clear();
+    let after = world.run();
+    assert!(world.ran.iter().all(|task| !task.samples), "{:?}", world.ran);
+
+    let mut fresh = World { grader: 2, ..World::new(Purchase::All) };
+    let fresh = fresh.run();
+    assert_eq!(after.clone().without_spend().cells, fresh.clone().without_spend().cells);
+    assert_ne!(after.cells[4].accuracy, before.cells[4].accuracy);
+    assert_eq!((after.phase, &after.freeze), (Phase::Complete, &before.freeze));
+    let [after, before, fresh] =
+        [after, before, fresh].map(|status| status.findings.decisions[0].clone());
+    assert_eq!((after.measured_gain, after.ceiling), (fresh.measured_gain, fresh.ceiling));
+    assert_eq!((after.curve, after.survival), (before.curve, before.survival));
+    assert_ne!(after.curve, fresh.curve);
+}
+
+#[test]
+fn a_late_report_from_earlier_graders_is_graded_again() {
+    let mut world = World { grader: 2, ..World::new(Purchase::All) };
+    let target = world.run_until(|task| task.stage() == "target").tasks()[0].clone();
+    world.grader = 1;
+    world.finish(&target);
+    assert_eq!(world.campaign().plan().tasks(), [Task::without_gpu(target.work)]);
+}
+
+#[test]
+fn a_failure_is_retried_three_times_a_shard_and_a_permanent_one_never() {
+    let mut world = World::new(Purchase::All);
+    world.spec.execution.shards = 2;
+    let task = world.run_until(|task| task.samples).tasks()[0].clone();
+    let World { spec, results, .. } = &mut world;
+    assert_eq!(results.record_failure(spec, &task, 6, false), AfterFailure::Retry);
+    assert_eq!(results.record_failure(spec, &task, 7, false), AfterFailure::GiveUp);
+    assert_eq!(results.record_failure(spec, &task, 1, true), AfterFailure::GiveUp);
+
+    results.presume_stored(spec, &task);
+    let read = world.campaign().plan().tasks()[0].clone();
+    assert_eq!(world.results.record_failure(&world.spec, &read, 1, true), AfterFailure::Replan);
+    assert_eq!((read.samples, &world.campaign().plan().tasks()[0]), (false, &task));
 }

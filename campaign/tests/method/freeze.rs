@@ -14,10 +14,10 @@ fn pairs() -> [Evidence; 2] {
 
 #[test]
 fn the_same_probe_gives_the_golden_bytes() {
-    // If this fails, stored freezes no longer verify: raise the format version with the new hash.
+    // If this fails, stored freezes no longer verify: raise the version of the method that changed.
     assert_eq!(
         freeze(&design(), &pairs()).sha256(),
-        "aa78fc96933f28f28fd054d0a42c95d8f7d3eeabcde2ca6634c9b90d310d89bb"
+        "7c0fc1f0444de851bb227be36de31c114674a49b9ff534e380f836297b4922bb"
     );
 }
 
@@ -26,7 +26,7 @@ fn the_bytes_are_canonical_json() {
     let freeze = freeze(&design(), &pairs());
     let value: serde_json::Value = serde_json::from_slice(freeze.bytes()).unwrap();
     assert_eq!(serde_json_canonicalizer::to_vec(&value).unwrap(), freeze.bytes());
-    assert_eq!((&value["formatVersion"], &freeze.inputs()["grader"]), (&1.into(), &1.into()));
+    assert_eq!((&value["formatVersion"], &freeze.inputs()["grader"]), (&2.into(), &1.into()));
 }
 
 #[test]
@@ -49,9 +49,9 @@ fn a_changed_byte_is_refused() {
 
 #[test]
 fn another_format_version_is_named() {
-    let bytes = br#"{"formatVersion":2}"#;
+    let bytes = br#"{"formatVersion":99}"#;
     let opened = Freeze::open(bytes, &hex::encode(Sha256::digest(bytes)));
-    assert!(matches!(opened, Err(FreezeError::Version(2))));
+    assert!(matches!(opened, Err(FreezeError::Version(99))));
 }
 
 #[test]
@@ -63,10 +63,40 @@ fn a_missing_probe_cell_is_named() {
 }
 
 #[test]
-fn calls_come_from_the_freeze_and_not_from_later_summaries() {
+fn a_regraded_probe_moves_the_gains_and_none_of_the_frozen_forecasts_or_calls() {
     let pairs = pairs();
     let mut regraded = pairs.clone();
     regraded[0].cells.insert(TOP, pairs[1].cells[&TOP].clone());
     let freeze = freeze(&design(), &pairs);
-    assert_eq!(freeze.findings(&regraded), freeze.findings(&pairs));
+    let [before, after] =
+        [pairs, regraded].map(|pairs| freeze.findings(&pairs).decisions.remove(0));
+    assert_ne!(after.measured_gain, before.measured_gain);
+    let [before, after] = [before, after].map(|decision| {
+        (
+            decision.curve,
+            decision.survival,
+            decision.calls.iter().map(|call| call.call).collect_vec(),
+        )
+    });
+    assert_eq!(after, before);
+}
+
+#[test]
+fn remaking_copies_only_what_an_earlier_method_produced() {
+    let edited = |edit: &dyn Fn(&mut serde_json::Value)| {
+        let mut document = serde_json::from_slice(freeze(&design(), &pairs()).bytes()).unwrap();
+        edit(&mut document);
+        document["inputs"] = serde_json::json!({"graderVersion": 1});
+        let bytes = serde_json_canonicalizer::to_vec(&document).unwrap();
+        let stored = Freeze::open(&bytes, &hex::encode(Sha256::digest(&bytes))).unwrap();
+        stored.remake(&design(), serde_json::json!({}), &pairs()).unwrap() == stored
+    };
+    let forge = |document: &mut serde_json::Value, forecast: &str, version: Option<u32>| {
+        document["pairs"][0]["targets"][0][forecast]["gain"] = 0.777.into();
+        version.into_iter().for_each(|version| document["methods"]["survival"] = version.into());
+    };
+    assert!(edited(&|_| {}));
+    assert!(!edited(&|document| forge(document, "survival", None)));
+    assert!(edited(&|document| forge(document, "survival", Some(0))));
+    assert!(!edited(&|document| forge(document, "curve", Some(0))));
 }

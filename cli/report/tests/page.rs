@@ -166,7 +166,7 @@ fn only_a_legal_name_and_hex_digits_reach_the_command() {
 
 #[test]
 fn markup_in_a_name_stays_text_in_markdown() {
-    let outline = |name: &str| {
+    let cost_bound = |name: &str| {
         let text = markdown(&campaign(&[(name, ["Buy", "Skip"])]), name);
         let events = Parser::new_ext(&text, Options::all()).map(|event| match event {
             Event::Code(_) => Event::Code("".into()),
@@ -174,7 +174,7 @@ fn markup_in_a_name_stays_text_in_markdown() {
         });
         events.collect::<Vec<_>>()
     };
-    let plain = outline("plain");
+    let plain = cost_bound("plain");
     assert!(plain.contains(&Event::Start(Tag::TableCell)));
     for name in [
         "<img src=x>",
@@ -185,7 +185,7 @@ fn markup_in_a_name_stays_text_in_markdown() {
         "a\n\n# b",
         "</details>",
     ] {
-        assert_eq!(outline(name), plain, "{name}");
+        assert_eq!(cost_bound(name), plain, "{name}");
     }
 }
 

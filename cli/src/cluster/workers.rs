@@ -6,8 +6,8 @@ use futures::{StreamExt, stream};
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::ListParams;
 use kube::{Api, Resource, ResourceExt};
+use thinkcap_campaign::Counts;
 use thinkcap_crds::metadata;
-use thinkcap_ladder::Reading;
 
 use super::Remote;
 
@@ -18,7 +18,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 pub struct Worker {
     pub pod: String,
     pub title: String,
-    pub reading: Reading,
+    pub counts: Counts,
 }
 
 impl Remote {
@@ -45,23 +45,23 @@ impl Remote {
         let [stage, model, benchmark, budget] =
             [metadata::STAGE, metadata::MODEL, metadata::BENCHMARK, metadata::BUDGET].map(label);
         let title = format!("{stage} {model} on {benchmark} at {budget}");
-        Some(Worker { pod: pod.name_any(), title, reading: reading(&page)? })
+        Some(Worker { pod: pod.name_any(), title, counts: counts(&page)? })
     }
 }
 
-fn reading(page: &str) -> Option<Reading> {
+fn counts(page: &str) -> Option<Counts> {
     let value = |name: &str| {
         let series = format!("thinkcap_worker_{name}{{");
         page.lines().find(|line| line.starts_with(&series))?.rsplit(' ').next()?.parse::<u64>().ok()
     };
     let (thinking_tokens, answer_tokens) =
         (value("thinking_tokens_total")?, value("answer_tokens_total")?);
-    Some(Reading {
+    Some(Counts {
         loaded: thinking_tokens + answer_tokens > 0,
         traces: value("traces")?,
         traces_done: value("traces_done")?,
         thinking_tokens,
         answer_tokens,
-        ..Reading::default()
+        ..Counts::default()
     })
 }

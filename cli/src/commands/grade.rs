@@ -3,8 +3,7 @@
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
-use thinkcap_crds::GraderKind;
-use thinkcap_graders::{check_gold, grade};
+use thinkcap_graders::{Grader, check_gold, grade};
 use thinkcap_inputs::table::Table;
 
 /// After this many, golds that can never match are only counted.
@@ -14,12 +13,12 @@ const WARNINGS: usize = 5;
 pub struct Args {
     /// How to compare answers: integer, math or choice
     #[arg(long, value_parser = grader)]
-    grader: GraderKind,
+    grader: Grader,
     /// Rows of `gold` and `response`, as JSON lines, JSON, CSV or Parquet; `-` is standard input
     file: PathBuf,
 }
 
-fn grader(name: &str) -> serde_json::Result<GraderKind> {
+fn grader(name: &str) -> serde_json::Result<Grader> {
     serde_json::from_value(name.to_lowercase().into())
 }
 
@@ -31,7 +30,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     while let Some(row) = table.next_row()? {
         let gold = row.text(&gold);
         if gold.is_empty() {
-            return Err(row.fault("it has no `gold`; fill it in, or remove the row"));
+            return Err(row.error("it has no `gold`; fill it in, or remove the row"));
         }
         let grade = grade(args.grader, &gold, &row.text(&response));
         if !grade.correct
@@ -39,7 +38,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         {
             unmatchable += 1;
             if unmatchable <= WARNINGS {
-                eprintln!("warning: {}", row.fault(problem));
+                eprintln!("warning: {}", row.error(problem));
             }
         }
         writeln!(out, "{}", serde_json::to_string(&grade)?)?;

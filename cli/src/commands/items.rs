@@ -5,7 +5,7 @@ use std::io::Write;
 use thinkcap_crds::CampaignSpec;
 use thinkcap_inputs::{Places, open_benchmark};
 
-use crate::order::{Job, Reach};
+use crate::store_job::{CampaignArgs, Job};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,7 +13,7 @@ pub struct Args {
     #[arg(long, default_value_t = 0)]
     sample: u32,
     #[command(flatten)]
-    reach: Reach,
+    campaign: CampaignArgs,
 }
 
 #[derive(serde::Serialize)]
@@ -25,7 +25,7 @@ struct Line<'a> {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    args.reach.carry_out(Job::Items { sample: args.sample }, None).await
+    args.campaign.run_job(Job::Items { sample: args.sample }, None).await
 }
 
 pub async fn print(

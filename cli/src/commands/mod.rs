@@ -56,7 +56,7 @@ impl Command {
             Self::Buy(args) => buy::run(args).await,
             Self::Retry(args) => retry::run(args).await,
             Self::Completions(args) => completions::run(args),
-            Self::ServeOrder => crate::order::serve().await,
+            Self::ServeOrder => crate::store_job::serve().await,
             Self::Run(args) => run::run(args).await,
             Self::Verify(args) => verify::run(args).await,
             Self::Export(args) => export::run(args).await,

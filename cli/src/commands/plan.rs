@@ -3,7 +3,7 @@
 use anyhow::Result;
 use itertools::Itertools;
 use serde::Serialize;
-use thinkcap_campaign::Outline;
+use thinkcap_campaign::CostBound;
 use thinkcap_crds::{Benchmark, CampaignSpec, Purchase};
 use thinkcap_inputs::{Places, open_benchmark};
 use thinkcap_report::terminal::{Table, count, paragraph};
@@ -28,10 +28,10 @@ pub struct Args {
 #[serde(rename_all = "camelCase")]
 struct Plan<'a> {
     pairs: Vec<PairPlan<'a>>,
-    probe: Outline,
-    targets: Outline,
+    probe: CostBound,
+    targets: CostBound,
     /// With the Jobs that need no GPU.
-    total: Outline,
+    total: CostBound,
     tokens_per_second: u64,
     /// At that speed, and within the spend limit.
     most_gpu_hours: f64,
@@ -42,8 +42,8 @@ struct PairPlan<'a> {
     model: &'a str,
     benchmark: &'a str,
     responses: u64,
-    probe: Outline,
-    targets: Outline,
+    probe: CostBound,
+    targets: CostBound,
 }
 
 pub async fn run(args: Args) -> Result<()> {
@@ -55,14 +55,15 @@ pub async fn run(args: Args) -> Result<()> {
     }
     let pairs =
         spec.models.iter().cartesian_product(sizes).map(|(model, (benchmark, responses))| {
-            let [probe, targets] = Outline::of_pair(spec, responses);
+            let [probe, targets] = CostBound::of_pair(spec, responses);
             PairPlan { model: &model.name, benchmark, responses, probe, targets }
         });
     let pairs = pairs.collect_vec();
     let probe = pairs.iter().map(|pair| pair.probe).sum();
     let targets = pairs.iter().map(|pair| pair.targets).sum();
-    let chores = Outline { jobs: Outline::chores(spec), ..Outline::default() };
-    let total: Outline = [probe, targets, chores].into_iter().sum();
+    let jobs_without_gpu =
+        CostBound { jobs: CostBound::jobs_without_gpu(spec), ..CostBound::default() };
+    let total: CostBound = [probe, targets, jobs_without_gpu].into_iter().sum();
     let tokens_per_second = args.tokens_per_second;
     let most_gpu_hours =
         hours(&total, tokens_per_second).min(spec.execution.max_gpu_hours.unwrap_or(f64::MAX));
@@ -101,7 +102,7 @@ async fn responses(benchmark: &Benchmark, found: &Found) -> Result<u64> {
     Ok(items * u64::from(benchmark.seeds()))
 }
 
-fn hours(work: &Outline, tokens_per_second: u64) -> f64 {
+fn hours(work: &CostBound, tokens_per_second: u64) -> f64 {
     work.tokens() as f64 / tokens_per_second as f64 / 3600.0
 }
 
@@ -144,9 +145,9 @@ impl Plan<'_> {
             Some(most) => format!("execution.maxGpuHours stops the campaign at {most} GPU-hours."),
             None => "Nothing limits the spend; execution.maxGpuHours would.".into(),
         };
-        let chores = Outline::chores(spec);
+        let jobs_without_gpu = CostBound::jobs_without_gpu(spec);
         let notes = format!(
-            "{chores} Jobs need no GPU: one prepares each model, and one stores the freeze.\n\
+            "{jobs_without_gpu} Jobs need no GPU: one prepares each model, and one stores the freeze.\n\
              {purchase}\n{limit}"
         );
         [pairs.render(), stages.render(), Some(paragraph(&notes))]

@@ -127,7 +127,7 @@ impl Watch {
         self.meters.retain(|pod, _| workers.iter().any(|worker| worker.pod == *pod));
         for worker in workers {
             let meter = self.meters.entry(worker.pod);
-            meter.or_insert_with(|| Meter::new(&self.screen, worker.title)).update(worker.reading);
+            meter.or_insert_with(|| Meter::new(&self.screen, worker.title)).update(worker.counts);
         }
     }
 }

@@ -3,11 +3,10 @@
 use std::io::Write;
 
 use thinkcap_crds::{CampaignSpec, CampaignStatus};
-use thinkcap_ladder::{Folder, Verified, verify};
+use thinkcap_store::{CampaignStore, Verified, verify};
 
 use crate::exit::Exit;
-use crate::local::State;
-use crate::order::{Job, Reach};
+use crate::store_job::{CampaignArgs, Job};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,32 +14,31 @@ pub struct Args {
     #[arg(long)]
     sha256: Option<String>,
     #[command(flatten)]
-    reach: Reach,
+    campaign: CampaignArgs,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    args.reach.carry_out(Job::Verify { sha256: args.sha256 }, None).await
+    args.campaign.run_job(Job::Verify { sha256: args.sha256 }, None).await
 }
 
 /// `status` is a cluster's. Without it, the one that `thinkcap run` stored is checked.
 pub fn check(
-    folder: &Folder,
+    store: &CampaignStore,
     spec: &CampaignSpec,
     status: Option<CampaignStatus>,
     announced: Option<String>,
     mut out: impl Write,
 ) -> anyhow::Result<()> {
-    let stored = || anyhow::Ok(State::read(folder)?.map(|state| state.status));
-    let claimed = if status.is_some() { Ok(status) } else { stored() };
-    let verified = claimed.and_then(|claimed| verify(folder, spec, claimed.as_ref()));
-    let Verified { sha256, cells, responses } = verified.map_err(as_difference)?;
+    let Verified { sha256, cells, responses, limits } =
+        verify(store, spec, status.as_ref()).map_err(as_difference)?;
     if let Some(announced) = announced.filter(|announced| !announced.eq_ignore_ascii_case(&sha256))
     {
         return Err(
             Exit::Differs.error(format!("the freeze has the hash {sha256}, not {announced}"))
         );
     }
-    Ok(writeln!(out, "verified {responses} responses in {cells} cells, and the freeze {sha256}")?)
+    writeln!(out, "verified {responses} responses in {cells} cells, and the freeze {sha256}")?;
+    Ok(limits.iter().try_for_each(|limit| writeln!(out, "note: {limit}"))?)
 }
 
 /// A store that cannot be read shows nothing either way.

@@ -5,22 +5,22 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use indicatif::MultiProgress;
-use serde::{Deserialize, Serialize};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use thinkcap_campaign::{
-    Activity, Assignment, Campaign, Freeze, Plan, Report, Spend, Task, Trouble, Venue, Work,
-    schedule,
+    Activity, AfterFailure, Assignment, Campaign, Freeze, Plan, Platform, Problem, Report, Results,
+    Spend, Task, Work, schedule,
 };
-use thinkcap_crds::{CampaignStatus, condition};
-use thinkcap_ladder::Folder;
+use thinkcap_crds::{CampaignStatus, FreezeRef, condition};
+use thinkcap_inputs::Places;
+use thinkcap_store::{CampaignStore, SpendFile, reread};
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::Store;
 use super::progress::{Meter, say};
 use super::worker::{self, Event, Failure, Launcher};
-use super::{State, Store};
 use crate::exit::Exit;
 use crate::manifest::Manifest;
 
-const ATTEMPTS: u32 = 3;
 /// A crash loses at most this much of the count of GPU-hours.
 const BETWEEN_SAVES: Duration = Duration::from_secs(10);
 
@@ -30,12 +30,6 @@ pub struct Ending {
     pub interrupted: bool,
     /// A model or a benchmark was refused before any sampling.
     pub refused: bool,
-}
-
-/// The GPU time of one run. Each run has its own file, so that two at once both count.
-#[derive(Default, Serialize, Deserialize)]
-struct Bill {
-    spend: Spend,
 }
 
 /// A task under way.
@@ -53,26 +47,30 @@ struct Process {
     shard: u32,
     place: Option<String>,
     meter: Meter,
-    /// How much of its time is on the bill.
+    /// How much of its time has been added to the spend.
     charged: Duration,
 }
 
 struct Driver<'a> {
     campaign: &'a Manifest,
-    folder: Folder,
+    store: CampaignStore,
     launcher: Launcher,
     screen: MultiProgress,
-    state: State,
+    results: Results,
+    status: CampaignStatus,
+    /// Whether this run has saved a status yet.
+    saved: bool,
     freeze: Option<Freeze>,
     /// All runs' spend, this one's included.
     spend: Spend,
-    bill: Bill,
-    bill_file: String,
-    billed: Instant,
+    own_spend: SpendFile,
+    /// Names the file of its own spend.
+    run: String,
+    spend_saved: Instant,
     free: Vec<Option<String>>,
     jobs: Vec<Job>,
     processes: BTreeMap<u32, Process>,
-    troubles: Vec<Trouble>,
+    problems: Vec<Problem>,
     interrupted: bool,
     refused: bool,
 }
@@ -86,40 +84,41 @@ pub fn drive(campaign: &Manifest, store: &Store) -> anyhow::Result<Ending> {
             async move { signal.recv().await.map(|()| sender.send(Event::Signal).is_ok()) },
         );
     }
-    let folder = store.create(campaign)?;
-    let mut state = State::read(&folder)?.unwrap_or_default();
-    state.ledger.recheck();
-    let mut spend = Spend::default();
-    folder.get_all("spend")?.iter().for_each(|bill: &Bill| spend.merge(&bill.spend));
-    let freeze = match &state.status.freeze {
-        Some(frozen) if state.status.holds(condition::FORECAST_FROZEN) => {
-            Some(folder.freeze_with_hash(&frozen.sha256)?)
-        }
-        _ => folder.freeze()?,
-    };
+    let (location, spec) = (store.location(), &campaign.spec);
+    let store = store.create(campaign)?;
+    // Only the records are believed. The saved status says how far the campaign came, and when.
+    let previous = store.state()?.status();
+    let freeze = store.freeze_of(previous.as_ref())?;
+    store.restore_items(spec, &Places::local(&campaign.folder))?;
+    let mut results = reread(&store, spec, freeze.as_ref(), previous.as_ref())?;
+    results.recheck();
+    let mut status = previous.unwrap_or_default();
     // A freeze that never reached the store is made again.
-    state.status.freeze.take_if(|_| freeze.is_none());
+    status.freeze = freeze.as_ref().map(|freeze| {
+        status.freeze.take().unwrap_or_else(|| {
+            let (sha256, frozen_at) = (freeze.sha256().to_owned(), Some(Time(store.freeze_time())));
+            FreezeRef { sha256, frozen_at, config_map: None }
+        })
+    });
     let mut driver = Driver {
-        launcher: Launcher::new(store.location(), &campaign.folder, sender)?,
+        launcher: Launcher::new(location, &campaign.folder, sender)?,
         screen: MultiProgress::new(),
-        bill: Bill::default(),
-        bill_file: format!(
-            "spend/{}-{}.json",
-            jiff::Timestamp::now().as_millisecond(),
-            std::process::id()
-        ),
-        billed: Instant::now(),
+        spend: store.spend()?,
+        own_spend: SpendFile::default(),
+        run: format!("{}-{}", jiff::Timestamp::now().as_millisecond(), std::process::id()),
+        spend_saved: Instant::now(),
+        saved: false,
         free: worker::places(),
         jobs: Vec::new(),
         processes: BTreeMap::new(),
-        troubles: Vec::new(),
+        problems: Vec::new(),
         interrupted: false,
         refused: false,
         campaign,
-        folder,
-        state,
+        store,
+        results,
+        status,
         freeze,
-        spend,
     };
     driver.reconcile()?;
     while !driver.processes.is_empty() {
@@ -127,19 +126,19 @@ pub fn drive(campaign: &Manifest, store: &Store) -> anyhow::Result<Ending> {
             driver.reconcile()?;
         }
     }
-    let Driver { state, interrupted, refused, .. } = driver;
-    Ok(Ending { status: state.status, interrupted, refused })
+    let Driver { status, interrupted, refused, .. } = driver;
+    Ok(Ending { status, interrupted, refused })
 }
 
 impl Driver<'_> {
     fn view(&self) -> Campaign<'_> {
         Campaign {
             spec: &self.campaign.spec,
-            ledger: &self.state.ledger,
+            results: &self.results,
             spend: &self.spend,
             freeze: self.freeze.as_ref(),
-            frozen_in_status: self.state.status.holds(condition::FORECAST_FROZEN),
-            venue: Venue::Machine,
+            frozen_in_status: self.status.holds(condition::FORECAST_FROZEN),
+            platform: Platform::Machine,
         }
     }
 
@@ -153,7 +152,7 @@ impl Driver<'_> {
         };
         let running = |jobs: &[Job]| jobs.iter().map(|job| job.task.clone()).collect::<Vec<_>>();
         let failed: Vec<_> =
-            self.troubles.iter().filter_map(|trouble| trouble.task.clone()).collect();
+            self.problems.iter().filter_map(|problem| problem.task.clone()).collect();
         let places = (self.free.len() + self.processes.len()) as u32;
         let parallelism = self.campaign.spec.execution.parallelism.min(places);
         let changes = schedule(&plan, &running(&self.jobs), &failed, parallelism);
@@ -166,13 +165,13 @@ impl Driver<'_> {
         let gate_was_open = self.view().frozen_in_status;
         let activity = Activity {
             running: running(&self.jobs),
-            troubles: self.troubles.clone(),
+            problems: self.problems.clone(),
             ..Activity::idle(jiff::Timestamp::now())
         };
-        let status = self.view().status(&plan, &activity, Some(&self.state.status));
-        if status != self.state.status {
-            self.state.status = status;
-            self.folder.put(State::FILE, &self.state)?;
+        let status = self.view().status(&plan, &activity, Some(&self.status));
+        if status != self.status || !self.saved {
+            self.store.save_state(&self.campaign.spec, &status)?;
+            (self.status, self.saved) = (status, true);
         }
         if self.view().frozen_in_status && !gate_was_open {
             return self.reconcile();
@@ -228,8 +227,8 @@ impl Driver<'_> {
                 tasks.iter().for_each(|task| self.stop(task));
                 Ok(true)
             }
-            Event::Progress(pid, reading) => {
-                self.processes.entry(pid).and_modify(|process| process.meter.update(reading));
+            Event::Progress(pid, counts) => {
+                self.processes.entry(pid).and_modify(|process| process.meter.update(counts));
                 self.charge(false)?;
                 let limit = self.campaign.spec.execution.max_gpu_hours;
                 Ok(limit.is_some_and(|limit| self.spend.gpu_hours() >= limit))
@@ -245,18 +244,18 @@ impl Driver<'_> {
     }
 
     fn charge(&mut self, save_now: bool) -> anyhow::Result<()> {
-        for process in self.processes.values_mut().filter(|process| process.meter.reading.gpus > 0)
-        {
+        for process in self.processes.values_mut().filter(|process| process.meter.counts.gpus > 0) {
             let before = std::mem::replace(&mut process.charged, process.meter.elapsed());
             let seconds =
-                (process.charged - before).as_secs_f64() * f64::from(process.meter.reading.gpus);
+                (process.charged - before).as_secs_f64() * f64::from(process.meter.counts.gpus);
             self.spend.charge(&process.task, seconds);
-            self.bill.spend.charge(&process.task, seconds);
+            self.own_spend.spend.charge(&process.task, seconds);
         }
-        if self.bill.spend.gpu_hours() > 0.0 && (save_now || self.billed.elapsed() >= BETWEEN_SAVES)
+        if self.own_spend.spend.gpu_hours() > 0.0
+            && (save_now || self.spend_saved.elapsed() >= BETWEEN_SAVES)
         {
-            self.billed = Instant::now();
-            self.folder.put(&self.bill_file, &self.bill)?;
+            self.spend_saved = Instant::now();
+            self.store.save_spend(&self.run, &self.own_spend)?;
         }
         Ok(())
     }
@@ -268,7 +267,7 @@ impl Driver<'_> {
         let job = &mut self.jobs[index];
         match result {
             Ok(Report::Stopped { sampled }) => {
-                self.state.ledger.record_stop(&task, sampled);
+                self.results.record_stop(&task, sampled);
                 job.waiting.extend((!job.stopping).then_some(shard));
             }
             Ok(report) => {
@@ -276,19 +275,29 @@ impl Driver<'_> {
                 job.reports.insert(shard, report);
             }
             Err(_) if job.stopping => {}
-            Err(Failure { message, permanent: false }) if job.failures + 1 < ATTEMPTS => {
-                say(&self.screen, &format!("{task}: {message}; trying again"));
-                job.failures += 1;
-                job.waiting.push(shard);
-            }
             Err(Failure { message, permanent }) => {
-                self.refused |= permanent && matches!(task.work, Work::Prepare { .. });
-                return self.fail(&task, message);
+                job.failures += 1;
+                match self.results.record_failure(
+                    &self.campaign.spec,
+                    &task,
+                    job.failures,
+                    permanent,
+                ) {
+                    AfterFailure::Retry => {
+                        say(&self.screen, &format!("{task}: {message}; trying again"));
+                        job.waiting.push(shard);
+                    }
+                    AfterFailure::Replan => return self.stop(&task),
+                    AfterFailure::GiveUp => {
+                        self.refused |= permanent && matches!(task.work, Work::Prepare { .. });
+                        return self.fail(&task, message);
+                    }
+                }
             }
         }
         if job.reports.len() == task.shards as usize {
             let reports: Vec<_> = self.jobs.remove(index).reports.into_values().collect();
-            if let Err(error) = self.state.ledger.record(&self.campaign.spec, &task, &reports) {
+            if let Err(error) = self.results.record(&self.campaign.spec, &task, &reports) {
                 self.fail(&task, error.to_string());
             }
         } else if job.stopping {
@@ -299,6 +308,6 @@ impl Driver<'_> {
     fn fail(&mut self, task: &Task, message: String) {
         self.stop(task);
         let (task, reason) = (Some(task.clone()), "WorkerFailed".into());
-        self.troubles.push(Trouble { task, failed: true, reason, message });
+        self.problems.push(Problem { task, failed: true, reason, message });
     }
 }

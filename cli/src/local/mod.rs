@@ -6,10 +6,7 @@ mod worker;
 
 pub use driver::{Ending, drive};
 pub use progress::{Meter, say};
-use serde::{Deserialize, Serialize};
-use thinkcap_campaign::Ledger;
-use thinkcap_crds::CampaignStatus;
-use thinkcap_ladder::Folder;
+use thinkcap_store::CampaignStore;
 
 use crate::exit::Exit;
 use crate::manifest::Manifest;
@@ -36,35 +33,19 @@ impl Store {
     }
 
     /// The campaign's folder, in a store that is created if need be.
-    pub fn create(&self, campaign: &Manifest) -> anyhow::Result<Folder> {
+    pub fn create(&self, campaign: &Manifest) -> anyhow::Result<CampaignStore> {
         let (store, runtime) =
             (thinkcap_inputs::open_store(self.location())?, tokio::runtime::Handle::current());
-        Ok(Folder::new(store, runtime, &campaign.name, &campaign.spec))
+        Ok(CampaignStore::new(store, runtime, &campaign.name, &campaign.spec))
     }
 
     /// The campaign's folder, in a store that must exist.
-    pub fn open(&self, campaign: &Manifest) -> anyhow::Result<Folder> {
+    pub fn open(&self, campaign: &Manifest) -> anyhow::Result<CampaignStore> {
         let location = self.location();
         if !location.contains("://") && !std::path::Path::new(location).is_dir() {
             let remedy = "give the --store that the campaign ran on, or -n for a cluster";
             return Err(Exit::BadInput.error(format!("there is no store at {location}; {remedy}")));
         }
         self.create(campaign)
-    }
-}
-
-/// What `thinkcap run` keeps in the campaign's folder, as the operator does on a cluster.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
-pub struct State {
-    pub ledger: Ledger,
-    pub status: CampaignStatus,
-}
-
-impl State {
-    const FILE: &str = "state.json";
-
-    /// `None` if the campaign has never run on this machine's terms in this store.
-    pub fn read(folder: &Folder) -> anyhow::Result<Option<Self>> {
-        folder.get(Self::FILE)
     }
 }

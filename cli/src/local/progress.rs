@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
-use thinkcap_ladder::Reading;
+use thinkcap_campaign::Counts;
 
 const BETWEEN_LINES: Duration = Duration::from_secs(15);
 
@@ -18,9 +18,9 @@ pub struct Meter {
     title: String,
     start: Instant,
     /// When the model was first seen loaded, and how many traces needed no sampling by then.
-    loaded: Option<(Instant, Reading)>,
+    loaded: Option<(Instant, Counts)>,
     last_line: Instant,
-    pub reading: Reading,
+    pub counts: Counts,
 }
 
 impl Meter {
@@ -28,22 +28,22 @@ impl Meter {
         let style = ProgressStyle::with_template("{prefix}\n  {bar:24} {wide_msg}");
         let bar = ProgressBar::new(1).with_style(style.expect("the template is fixed"));
         let (bar, now) = (screen.add(bar.with_prefix(title.clone())), Instant::now());
-        let (screen, reading) = (screen.clone(), Reading::default());
-        Self { screen, bar, title, start: now, loaded: None, last_line: now, reading }
+        let (screen, counts) = (screen.clone(), Counts::default());
+        Self { screen, bar, title, start: now, loaded: None, last_line: now, counts }
     }
 
     pub fn elapsed(&self) -> Duration {
         self.start.elapsed()
     }
 
-    pub fn update(&mut self, reading: Reading) {
-        self.reading = reading;
-        if reading.loaded {
-            self.loaded.get_or_insert((Instant::now(), reading));
+    pub fn update(&mut self, counts: Counts) {
+        self.counts = counts;
+        if counts.loaded {
+            self.loaded.get_or_insert((Instant::now(), counts));
         }
         let text = self.describe();
-        self.bar.set_length(reading.traces.max(1));
-        self.bar.set_position(reading.traces_done);
+        self.bar.set_length(counts.traces.max(1));
+        self.bar.set_position(counts.traces_done);
         if self.screen.is_hidden() && self.last_line.elapsed() >= BETWEEN_LINES {
             self.last_line = Instant::now();
             say(&self.screen, &format!("{}: {text}", self.title));
@@ -53,7 +53,7 @@ impl Meter {
 
     fn describe(&self) -> String {
         let Some((since, first)) = self.loaded else { return "getting ready".into() };
-        let (now, seconds) = (&self.reading, since.elapsed().as_secs_f64().max(0.5));
+        let (now, seconds) = (&self.counts, since.elapsed().as_secs_f64().max(0.5));
         let rate = (tokens(now) - tokens(&first)) as f64 / seconds;
         let mut text = format!("{}/{} traces, {rate:.0} tokens/s", now.traces_done, now.traces);
         if now.traces_done > first.traces_done {
@@ -66,7 +66,7 @@ impl Meter {
 
     /// Leaves a line for work that is done.
     pub fn finish(&self) {
-        let (seconds, tokens) = (self.elapsed().as_secs_f64(), tokens(&self.reading));
+        let (seconds, tokens) = (self.elapsed().as_secs_f64(), tokens(&self.counts));
         let rate = HumanCount((tokens as f64 / seconds) as u64);
         let sampled = format!(", {} tokens at {rate} a second", HumanCount(tokens));
         let sampled = if tokens > 0 { sampled.as_str() } else { "" };
@@ -80,6 +80,6 @@ impl Drop for Meter {
     }
 }
 
-fn tokens(reading: &Reading) -> u64 {
-    reading.thinking_tokens + reading.answer_tokens
+fn tokens(counts: &Counts) -> u64 {
+    counts.thinking_tokens + counts.answer_tokens
 }

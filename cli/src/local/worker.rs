@@ -6,12 +6,12 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc::Sender;
 
 use anyhow::{Context, ensure};
+use thinkcap_campaign::Counts;
 use thinkcap_campaign::{Assignment, Freeze, Report, Work, exit_code};
-use thinkcap_ladder::Reading;
 
 /// What the driver waits for. A worker is named by its process id.
 pub enum Event {
-    Progress(u32, Reading),
+    Progress(u32, Counts),
     Ended(u32, Result<Report, Failure>),
     Signal,
 }
@@ -67,9 +67,8 @@ impl Launcher {
         let lines =
             BufReader::new(child.stdout.take().context("the worker has no output")?).lines();
         std::thread::spawn(move || {
-            for reading in lines.map_while(Result::ok).flat_map(|line| serde_json::from_str(&line))
-            {
-                let _ = events.send(Event::Progress(pid, reading));
+            for counts in lines.map_while(Result::ok).flat_map(|line| serde_json::from_str(&line)) {
+                let _ = events.send(Event::Progress(pid, counts));
             }
             let ended = outcome(child.wait(), &report);
             drop(files);

@@ -1,10 +1,10 @@
 //! The page as Chromium draws it.
 
-use std::io::Write as _;
 use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
+use thinkcap_test_support::{Lack, skip};
 
 /// What `inspect.html` finds in the folder's `report.html`, or `None` where there is no Chromium.
 pub fn inspect(folder: &Path) -> Option<Value> {
@@ -29,11 +29,10 @@ pub fn inspect(folder: &Path) -> Option<Value> {
     let output = chromium.arg(format!("file://{}", folder.join("inspect.html").display())).output();
     let output = output
         .inspect_err(|error| {
-            writeln!(
-                std::io::stderr(),
-                "SKIPPED: Chromium did not start ({error}); run `make browser`"
+            skip(
+                Lack::Browser,
+                format_args!("Chromium did not start ({error}); run `make browser`"),
             )
-            .unwrap_or_default()
         })
         .ok()?;
     let page = String::from_utf8_lossy(&output.stdout);

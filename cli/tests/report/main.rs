@@ -3,7 +3,6 @@
 mod browser;
 
 use std::fmt::Write;
-use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -30,7 +29,7 @@ fn look(folder: &TempDir, command: &[&str]) -> Option<Value> {
     let status = thinkcap(folder, &[command, &["-o", "json"]].concat()).unwrap();
     std::fs::write(folder.path().join("status.json"), status).unwrap();
     thinkcap(folder, &["report", "status.json", "--out", "report.html"]).unwrap();
-    browser::inspect(folder.path()).inspect(|seen| assert_eq!(seen["faults"], json!([])))
+    browser::inspect(folder.path()).inspect(|seen| assert_eq!(seen["errors"], json!([])))
 }
 
 /// A folder with `records.csv`: each model on five benchmarks at eight budgets.
@@ -71,10 +70,8 @@ fn the_demo_looks_right() {
 
 #[test]
 fn real_records_look_right() {
-    let Ok(files) = std::fs::read_dir(project("../shared/data/records")) else {
-        return writeln!(std::io::stderr(), "SKIPPED: ../shared/data/records is absent")
-            .unwrap_or_default();
-    };
+    let Some(folder) = thinkcap_test_support::shared_data("records") else { return };
+    let files = std::fs::read_dir(folder).unwrap();
     let files: Vec<_> = files.map(|file| file.unwrap().path().display().to_string()).collect();
     let command: Vec<_> =
         ["analyze", "--scout"].into_iter().chain(files.iter().map(String::as_str)).collect();

@@ -61,6 +61,18 @@ impl CampaignStatus {
     pub fn holds(&self, type_: &str) -> bool {
         self.conditions.iter().any(|c| c.type_ == type_ && c.status == "True")
     }
+
+    /// Leaves out all that is computed from measured GPU time, which records cannot show.
+    pub fn without_spend(mut self) -> Self {
+        self.usage.gpu_hours = 0.0;
+        self.cells.iter_mut().for_each(|cell| cell.gpu_hours = None);
+        self.findings.probe_costs.iter_mut().for_each(|cost| cost.gpu_hours = None);
+        for cost in self.findings.decisions.iter_mut().flat_map(|decision| &mut decision.cost) {
+            *cost =
+                CostForecast { thinking_tokens: cost.thinking_tokens, ..CostForecast::default() };
+        }
+        self
+    }
 }
 
 /// The campaign's state in one word.

@@ -1,23 +1,23 @@
 //! The decision of one reconcile: observed objects in, writes out.
 
 mod freeze;
+mod problems;
 mod report;
 mod settle;
 mod spend;
-mod troubles;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-pub use report::Note;
+pub use report::NewEvent;
 use thinkcap_campaign::{Freeze, Plan, Task, schedule};
 use thinkcap_crds::{CampaignSpec, CampaignStatus, limit};
 
-use crate::books::{Attempt, Books};
-use crate::job::{Order, shape};
+use crate::job::{JobBuilder, config_hash};
 use crate::observe::{JobEnd, JobState, Objects, Origin, Owner, PodState};
 use crate::settings::Settings;
+use crate::state::{Attempt, OperatorState};
 
 /// How long a write that the API server refused is left alone.
 const REFUSAL_HOLDS: SignedDuration = SignedDuration::from_secs(10);
@@ -34,26 +34,26 @@ pub struct View {
     pub now: Timestamp,
 }
 
-/// The decision rests on something that a stale cache could make up, so it needs a fresh view.
+/// The decision depends on something that a stale cache could get wrong.
 #[derive(Debug)]
-pub struct LookAgain;
+pub struct NeedsFreshView;
 
-/// What to do. The books are written first, then the freeze, and nothing else unless both were.
+/// What to do. The state is written first, then the freeze, and nothing else unless both were.
 #[derive(Debug, Default)]
 pub struct Decision {
-    pub books: Option<BooksWrite>,
+    pub state: Option<StateWrite>,
     pub freeze: Option<Arc<Freeze>>,
     /// These may be sent in any order, and any of them may fail.
     pub writes: Vec<Write>,
     /// What deserves an Event, unless it was in the last decision too.
-    pub notes: Vec<Note>,
+    pub events: Vec<NewEvent>,
     /// When to decide again, if no object changes before then.
     pub again_in: Option<SignedDuration>,
 }
 
 #[derive(Debug)]
-pub struct BooksWrite {
-    pub books: Books,
+pub struct StateWrite {
+    pub state: OperatorState,
     /// The version that it replaces. Without one the ConfigMap is created.
     pub over: Option<String>,
 }
@@ -74,7 +74,7 @@ pub enum Write {
     Release(Arc<PodState>),
 }
 
-pub fn decide(view: &View, settings: &Settings) -> Result<Decision, LookAgain> {
+pub fn decide(view: &View, settings: &Settings) -> Result<Decision, NeedsFreshView> {
     let owner = view.objects.owner().filter(|owner| !owner.deleting);
     let ours = |pod: &PodState| owner.is_some_and(|owner| owner.uid == pod.origin.owner);
     let orphans = view.objects.pods.values().filter(|pod| pod.held && !ours(pod));
@@ -83,7 +83,7 @@ pub fn decide(view: &View, settings: &Settings) -> Result<Decision, LookAgain> {
         view.confirm()?;
     }
     let mut decision = match owner.map(|owner| (owner, &owner.spec)) {
-        Some((owner, Ok(spec))) => Scene { view, settings, owner, spec }.decide()?,
+        Some((owner, Ok(spec))) => Reconcile { view, settings, owner, spec }.decide()?,
         Some((owner, Err(error))) => {
             let message =
                 format!("the operator cannot read the spec: {error}; correct it, or upgrade");
@@ -98,8 +98,8 @@ pub fn decide(view: &View, settings: &Settings) -> Result<Decision, LookAgain> {
 }
 
 impl View {
-    fn confirm(&self) -> Result<(), LookAgain> {
-        if self.fresh { Ok(()) } else { Err(LookAgain) }
+    fn confirm(&self) -> Result<(), NeedsFreshView> {
+        if self.fresh { Ok(()) } else { Err(NeedsFreshView) }
     }
 
     /// Why an object was refused, if that was too lately to try it again.
@@ -111,101 +111,107 @@ impl View {
 
 /// A view of a campaign that exists and can be read.
 #[derive(Clone, Copy)]
-struct Scene<'a> {
+struct Reconcile<'a> {
     view: &'a View,
     settings: &'a Settings,
     owner: &'a Owner,
     spec: &'a CampaignSpec,
 }
 
-impl<'a> Scene<'a> {
-    fn decide(self) -> Result<Decision, LookAgain> {
-        let record = self.view.objects.config_maps.get(&self.owner.stem.books());
-        let stored = record.and_then(|record| record.books.as_ref());
-        let mut books = self.open(stored)?;
-        if let Some(decision) = self.blocked(&books) {
+impl<'a> Reconcile<'a> {
+    fn decide(self) -> Result<Decision, NeedsFreshView> {
+        let record = self.view.objects.config_maps.get(&self.owner.prefix.state());
+        let stored = record.and_then(|record| record.state.as_ref());
+        let mut state = self.open(stored)?;
+        if let Some(decision) = self.blocked(&state) {
             return Ok(decision);
         }
         let mut decision = Decision::default();
-        let jobless = self.settle(&mut books)?;
-        let spend = self.spend(&books);
-        let course = self.course(&mut books, &spend)?;
-        self.forget_setbacks(&mut books, &course.plan);
-        let troubles = self.troubles(&books, &course.plan);
-        let stuck = |task: &Task| troubles.iter().any(|t| t.task.as_ref() == Some(task));
-        self.steer(&mut books, &course.plan, &jobless, stuck, &mut decision.writes);
-        self.tidy(&books, &mut decision.writes);
-        decision.again_in = self.next_look(&books);
-        self.report(&books, &spend, &course, troubles, &mut decision);
+        let jobless = self.settle(&mut state)?;
+        let spend = self.spend(&state);
+        let gated = self.gated_plan(&mut state, &spend)?;
+        self.forget_failures(&mut state, &gated.plan);
+        let problems = self.problems(&state, &gated.plan);
+        let stuck = |task: &Task| problems.iter().any(|t| t.task.as_ref() == Some(task));
+        self.start_and_stop(&mut state, &gated.plan, &jobless, stuck, &mut decision.writes);
+        self.clean_up(&state, &mut decision.writes);
+        decision.again_in = self.next_look(&state);
+        self.report(&state, &spend, &gated, problems, &mut decision);
 
-        decision.freeze = course.freeze.filter(|_| course.is_new);
-        if stored != Some(&books) {
+        decision.freeze = gated.freeze.filter(|_| gated.is_new);
+        if stored != Some(&state) {
             let over = record.map(|record| record.version.clone());
-            decision.books = Some(BooksWrite { books, over });
+            decision.state = Some(StateWrite { state, over });
         }
         Ok(decision)
     }
 
-    /// Books that are missing, or that do not know of a Job that exists, are lost.
-    fn open(self, stored: Option<&Books>) -> Result<Books, LookAgain> {
+    /// Reads the stored state. It is rebuilt from the status if it is missing, or if a Job exists that
+    /// it never recorded, which shows that it is an old copy.
+    fn open(self, stored: Option<&OperatorState>) -> Result<OperatorState, NeedsFreshView> {
         let objects = &self.view.objects;
         let origins = objects.jobs.values().map(|job| &job.origin);
         let origins = origins.chain(objects.pods.values().map(|pod| &pod.origin));
         let serial = origins.filter_map(|origin| self.serial(origin)).max().unwrap_or(0);
-        let mut books = match stored.filter(|books| books.serial >= serial) {
-            Some(books) => books.clone(),
+        let mut state = match stored.filter(|state| state.serial >= serial) {
+            Some(state) => state.clone(),
             None if stored.is_none() && serial == 0 && self.owner.status.is_none() => {
-                Books::default()
+                OperatorState::default()
             }
             None => {
                 self.view.confirm()?;
                 let status = self.owner.status.as_ref();
-                // Jobs that the lost books had entered may still be on their way.
+                // Jobs that the lost state had asked for may still appear, so their serials are skipped.
                 let serial = serial.saturating_add(limit::CELLS as u64);
-                Books { serial, ..status.map(Books::from_status).unwrap_or_default() }
+                OperatorState {
+                    serial,
+                    ..status.map(OperatorState::from_status).unwrap_or_default()
+                }
             }
         };
-        if self.owner.generation < books.generation {
+        if self.owner.generation < state.generation {
             self.view.confirm()?;
         }
-        books.generation = self.owner.generation;
-        Ok(books)
+        state.generation = self.owner.generation;
+        Ok(state)
     }
 
     /// Stops the attempts that the plan no longer wants, and starts those that it does.
-    fn steer(
+    fn start_and_stop(
         self,
-        books: &mut Books,
+        state: &mut OperatorState,
         plan: &Plan,
         jobless: &[u64],
         is_stuck: impl Fn(&Task) -> bool,
         writes: &mut Vec<Write>,
     ) {
-        let barred = books.setbacks.iter().filter(|setback| setback.barred.is_some());
-        let barred: Vec<_> = barred.map(|setback| setback.task.clone()).collect();
-        let next = schedule(plan, &books.tasks(), &barred, self.spec.execution.parallelism);
-        books.attempts.retain(|&serial, Attempt { task, .. }| {
+        let blocked_config = state.failed.iter().filter(|failure| failure.blocked_config.is_some());
+        let blocked_config: Vec<_> = blocked_config.map(|failure| failure.task.clone()).collect();
+        let next = schedule(plan, &state.tasks(), &blocked_config, self.spec.execution.parallelism);
+        state.attempts.retain(|&serial, Attempt { task, .. }| {
             let wanted = !next.stop.contains(task);
             if jobless.contains(&serial) {
-                if wanted && self.view.refusal(&self.owner.stem.job(task, serial)).is_none() {
+                if wanted && self.view.refusal(&self.owner.prefix.job(task, serial)).is_none() {
                     writes.push(Write::CreateJob { serial, task: task.clone() });
                 }
                 return wanted;
             }
-            let outdated = |job: &Arc<JobState>| is_stuck(task) && job.shape != self.shape(task);
+            let outdated =
+                |job: &Arc<JobState>| is_stuck(task) && job.config_hash != self.config_hash(task);
             if !wanted || self.job(serial).is_some_and(outdated) {
                 self.stop(serial, writes);
             } else {
-                let doomed =
-                    |pod: &&Arc<PodState>| pod.doomed && pod.end.is_none() && pod.deleted.is_none();
-                writes.extend(self.pods(serial).filter(doomed).cloned().map(Write::GiveUp));
+                let server_dead = |pod: &&Arc<PodState>| {
+                    pod.server_dead && pod.end.is_none() && pod.deleted.is_none()
+                };
+                writes.extend(self.pods(serial).filter(server_dead).cloned().map(Write::GiveUp));
             }
             true
         });
         for task in next.start {
-            books.serial += 1;
-            books.attempts.insert(books.serial, Attempt::new(task.clone()));
-            writes.push(Write::CreateJob { serial: books.serial, task });
+            state.serial += 1;
+            state.attempts.insert(state.serial, Attempt::new(task.clone()));
+            writes.push(Write::CreateJob { serial: state.serial, task });
         }
     }
 
@@ -222,16 +228,16 @@ impl<'a> Scene<'a> {
         }
     }
 
-    /// Lets go of the pods that the books no longer need, and of old and stray Jobs.
-    fn tidy(self, books: &Books, writes: &mut Vec<Write>) {
+    /// Removes our finalizer from pods that are counted, and deletes old Jobs and those of no attempt.
+    fn clean_up(self, state: &OperatorState, writes: &mut Vec<Write>) {
         let objects = &self.view.objects;
         for pod in objects.pods.values().filter(|pod| pod.held) {
-            let attempt = self.serial(&pod.origin).map(|serial| books.attempts.get(&serial));
+            let attempt = self.serial(&pod.origin).map(|serial| state.attempts.get(&serial));
             if attempt.is_some_and(|open| open.is_none_or(|open| open.counted.contains(&pod.uid))) {
                 writes.push(Write::Release(pod.clone()));
             }
         }
-        let is_closed = |serial| !books.attempts.contains_key(&serial);
+        let is_closed = |serial| !state.attempts.contains_key(&serial);
         let closed = (objects.jobs.values())
             .filter(|job| !job.deleting && self.serial(&job.origin).is_some_and(is_closed));
         let strays = closed.clone().filter(|job| job.end.is_none());
@@ -254,8 +260,13 @@ impl<'a> Scene<'a> {
         self.view.objects.pods.values().filter(move |pod| self.serial(&pod.origin) == Some(serial))
     }
 
-    fn shape(self, task: &Task) -> String {
-        shape(Order { owner: self.owner, spec: self.spec, settings: self.settings, task })
+    fn config_hash(self, task: &Task) -> String {
+        config_hash(JobBuilder {
+            owner: self.owner,
+            spec: self.spec,
+            settings: self.settings,
+            task,
+        })
     }
 
     fn has_passed(self, time: SignedDuration, since: Timestamp) -> bool {

@@ -2,48 +2,48 @@
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
-use thinkcap_campaign::{Activity, Hold, Plan, Spend, Trouble};
+use thinkcap_campaign::{Activity, Hold, Plan, Problem, Spend};
 use thinkcap_crds::{CampaignStatus, Phase, condition};
 
-use super::freeze::Course;
-use super::{Decision, REFUSAL_HOLDS, Scene, Write};
-use crate::books::Books;
+use super::freeze::GatedPlan;
+use super::{Decision, REFUSAL_HOLDS, Reconcile, Write};
 use crate::observe::Owner;
+use crate::state::OperatorState;
 
 /// What an Event says.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Note {
+pub struct NewEvent {
     pub warning: bool,
     pub reason: String,
-    /// The task that it is about, if any. A note that differs only in its message is no news.
+    /// The task that it is about, if any. An Event is not sent again when only its message differs.
     pub subject: String,
     pub message: String,
 }
 
-impl Note {
+impl NewEvent {
     fn of(condition: &Condition, reason: &str, warning: bool) -> Self {
         let (reason, message) = (reason.to_owned(), condition.message.clone());
         Self { warning, reason, subject: String::new(), message }
     }
 
-    fn about(trouble: &Trouble) -> Self {
-        let task = trouble.task.as_ref().map(ToString::to_string).unwrap_or_default();
+    fn about(problem: &Problem) -> Self {
+        let task = problem.task.as_ref().map(ToString::to_string).unwrap_or_default();
         Self {
             warning: true,
-            reason: trouble.reason.clone(),
-            subject: format!("{task} {}", trouble.failed),
-            message: trouble.to_string(),
+            reason: problem.reason.clone(),
+            subject: format!("{task} {}", problem.failed),
+            message: problem.to_string(),
         }
     }
 }
 
-impl Scene<'_> {
+impl Reconcile<'_> {
     pub(super) fn report(
         self,
-        books: &Books,
+        state: &OperatorState,
         spend: &Spend,
-        course: &Course,
-        troubles: Vec<Trouble>,
+        gated: &GatedPlan,
+        problems: Vec<Problem>,
         decision: &mut Decision,
     ) {
         if let Some(why) = self.view.refusal(&self.owner.name) {
@@ -55,40 +55,40 @@ impl Scene<'_> {
         let activity = Activity {
             now: Time(self.view.now),
             generation: Some(self.owner.generation),
-            config_map: Some(self.owner.stem.freeze()),
-            running: books.tasks(),
-            troubles,
+            config_map: Some(self.owner.prefix.freeze()),
+            running: state.tasks(),
+            problems,
         };
         let before = self.owner.status.as_ref();
-        let campaign = self.campaign(books, spend, course.freeze.as_deref());
-        let status = campaign.status(&course.plan, &activity, before);
+        let campaign = self.campaign(state, spend, gated.freeze.as_deref());
+        let status = campaign.status(&gated.plan, &activity, before);
 
-        decision.notes.extend(activity.troubles.iter().map(Note::about));
+        decision.events.extend(activity.problems.iter().map(NewEvent::about));
         for now in &status.conditions {
             let is_milestone =
                 [condition::PROBE_COMPLETE, condition::FORECAST_FROZEN, condition::DECIDED]
                     .contains(&now.type_.as_str());
             if is_milestone && now.status == "True" && !before.is_some_and(|s| s.holds(&now.type_))
             {
-                decision.notes.push(Note::of(now, &now.type_, false));
-            } else if let (Plan::Hold(hold), condition::READY) = (&course.plan, &*now.type_) {
-                decision.notes.push(Note::of(now, &now.reason, *hold != Hold::Suspended));
+                decision.events.push(NewEvent::of(now, &now.type_, false));
+            } else if let (Plan::Hold(hold), condition::READY) = (&gated.plan, &*now.type_) {
+                decision.events.push(NewEvent::of(now, &now.reason, *hold != Hold::Suspended));
             }
         }
         write_if_changed(self.owner, status, decision);
     }
 
-    /// While the API server will not store the books or the freeze, all that can be done is say so.
-    pub(super) fn blocked(self, books: &Books) -> Option<Decision> {
-        let stem = &self.owner.stem;
-        let why = self.view.refusal(&stem.books()).or(self.view.refusal(&stem.freeze()))?;
+    /// While the API server will not store the state or the freeze, all that can be done is say so.
+    pub(super) fn blocked(self, state: &OperatorState) -> Option<Decision> {
+        let prefix = &self.owner.prefix;
+        let why = self.view.refusal(&prefix.state()).or(self.view.refusal(&prefix.freeze()))?;
         let message = format!("{why}; mend that, and the ConfigMap is tried again");
-        let course = Course {
-            freeze: self.sealed_freeze(books),
-            ..Course::fault("ConfigMapRefused", message)
+        let gated = GatedPlan {
+            freeze: self.pinned_freeze(state),
+            ..GatedPlan::stalled("ConfigMapRefused", message)
         };
         let mut decision = Decision { again_in: Some(REFUSAL_HOLDS), ..Decision::default() };
-        self.report(books, &self.spend(books), &course, Vec::new(), &mut decision);
+        self.report(state, &self.spend(state), &gated, Vec::new(), &mut decision);
         Some(decision)
     }
 }
@@ -112,7 +112,7 @@ pub(super) fn stall(
         observed_generation: Some(owner.generation),
         last_transition_time: old.map_or(Time(now), |old| old.last_transition_time.clone()),
     };
-    decision.notes.push(Note::of(&stalled, reason, true));
+    decision.events.push(NewEvent::of(&stalled, reason, true));
     let states = [condition::STALLED, condition::READY, condition::RECONCILING];
     status.conditions.retain(|condition| !states.contains(&condition.type_.as_str()));
     status.conditions.push(stalled);

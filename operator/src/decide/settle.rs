@@ -1,24 +1,23 @@
-//! Takes ended pods and Jobs into the books.
+//! Takes ended pods and Jobs into the state.
 
-use thinkcap_campaign::{LedgerError, Plan, Task};
+use thinkcap_campaign::{AfterFailure, Plan, ReportError, Task};
 
-use super::{LookAgain, Scene};
-use crate::books::{Attempt, Books, Setback};
+use super::{NeedsFreshView, Reconcile};
 use crate::cause::{Cause, Reason};
-use crate::job::retries;
 use crate::observe::{JobEnd, JobState, Outcome};
+use crate::state::{Attempt, FailedAttempt, OperatorState};
 
-impl Scene<'_> {
+impl Reconcile<'_> {
     /// Closes the attempts that are over. Gives those that are still to get their Job.
-    pub(super) fn settle(self, books: &mut Books) -> Result<Vec<u64>, LookAgain> {
+    pub(super) fn settle(self, state: &mut OperatorState) -> Result<Vec<u64>, NeedsFreshView> {
         let mut jobless = Vec::new();
-        for (serial, mut attempt) in std::mem::take(&mut books.attempts) {
+        for (serial, mut attempt) in std::mem::take(&mut state.attempts) {
             let job = self.job(serial);
             let over = job.is_none_or(|job| job.end.is_some())
                 && self.pods(serial).all(|pod| pod.ended(self.view.now).is_some());
-            self.count_pods(serial, &mut attempt, over, books);
+            self.count_pods(serial, &mut attempt, over, state);
             let whole = attempt.reports.len() == attempt.task.shards as usize;
-            let name = self.owner.stem.job(&attempt.task, serial);
+            let name = self.owner.prefix.job(&attempt.task, serial);
             let refused = job.is_none() && self.view.refusal(&name).is_some();
             if over && !whole && !refused {
                 self.view.confirm()?;
@@ -26,23 +25,23 @@ impl Scene<'_> {
             match job {
                 _ if !over => {}
                 _ if whole => {
-                    self.record(attempt, books);
+                    self.record(attempt, state);
                     continue;
                 }
                 Some(job) => {
-                    self.close_short(job, attempt, books);
+                    self.close_short(job, attempt, state);
                     continue;
                 }
                 None if attempt.counted.is_empty() => jobless.push(serial),
                 None => continue,
             }
-            books.attempts.insert(serial, attempt);
+            state.attempts.insert(serial, attempt);
         }
         Ok(jobless)
     }
 
     /// A pod that succeeded waits for its Job, which saves a write, unless it is being deleted.
-    fn count_pods(self, serial: u64, attempt: &mut Attempt, over: bool, books: &mut Books) {
+    fn count_pods(self, serial: u64, attempt: &mut Attempt, over: bool, state: &mut OperatorState) {
         let ended = self.pods(serial).filter_map(|pod| Some((pod, pod.ended(self.view.now)?)));
         let mut ended: Vec<_> = ended.collect();
         ended.sort_by_key(|(_, (at, _))| *at);
@@ -51,80 +50,85 @@ impl Scene<'_> {
             if waits || !attempt.counted.insert(pod.uid.clone()) {
                 continue;
             }
-            books.spend.charge(&attempt.task, pod.gpu_seconds(at));
+            state.spend.charge(&attempt.task, pod.gpu_seconds(at));
             match outcome {
                 Outcome::Succeeded(Some(report)) => {
                     attempt.reports.insert(pod.shard, (**report).clone());
                 }
                 Outcome::Interrupted { sampled } => {
-                    books.ledger.record_stop(&attempt.task, *sampled)
+                    state.results.record_stop(&attempt.task, *sampled)
                 }
-                Outcome::Failed { cause, hopeless } if !attempt.hopeless => {
-                    attempt.strikes += 1;
-                    (attempt.fault, attempt.hopeless) = (Some(cause.clone()), *hopeless);
+                Outcome::Failed { cause, permanent } if !attempt.permanent => {
+                    attempt.failures += 1;
+                    (attempt.last_failure, attempt.permanent) = (Some(cause.clone()), *permanent);
                 }
                 _ => {}
             }
         }
     }
 
-    fn record(self, attempt: Attempt, books: &mut Books) {
+    fn record(self, attempt: Attempt, state: &mut OperatorState) {
         let Attempt { task, reports, .. } = attempt;
         let reports: Vec<_> = reports.into_values().collect();
-        let Err(error) = books.ledger.record(self.spec, &task, &reports) else { return };
-        let shape = self.shape(&task);
+        let Err(error) = state.results.record(self.spec, &task, &reports) else { return };
+        let config_hash = self.config_hash(&task);
         match error {
-            LedgerError::Changed(_) => {
-                bar(books, task, Reason::InputChanged.because(error.to_string()), shape);
+            ReportError::Changed(_) => {
+                give_up(state, task, Reason::InputChanged.because(error.to_string()), config_hash);
             }
-            _ => self.read_back(books, task, &error.to_string(), shape),
+            _ => self.read_back(state, task, &error.to_string(), config_hash),
         }
     }
 
     /// Closes an attempt whose Job ended without a report from every shard.
-    fn close_short(self, job: &JobState, attempt: Attempt, books: &mut Books) {
-        let Attempt { task, strikes, fault, hopeless, .. } = attempt;
-        let (name, shape) = (&job.name, job.shape.clone());
+    fn close_short(self, job: &JobState, attempt: Attempt, state: &mut OperatorState) {
+        let Attempt { task, failures, last_failure, permanent, .. } = attempt;
+        let (name, config_hash) = (&job.name, job.config_hash.clone());
         let cause = match &job.end {
             Some(JobEnd::Complete) => {
                 let what = format!("Job {name} ended with its summary missing or cut off");
-                return self.read_back(books, task, &what, shape);
+                return self.read_back(state, task, &what, config_hash);
             }
-            Some(JobEnd::Failed(why)) if !hopeless => {
-                Some(Reason::WorkerFailed.because(format!("Job {name} failed: {why}")))
+            Some(JobEnd::Failed(why)) if !permanent => {
+                Reason::WorkerFailed.because(format!("Job {name} failed: {why}"))
             }
-            // Kubernetes also counts a pod that was deleted before its worker could say so.
-            _ => fault.filter(|_| hopeless || strikes > retries(&task)),
+            // A Job also runs out of retries on pods that were deleted before their workers could
+            // report an interruption, so our own count of failures decides.
+            _ => {
+                let Some(cause) = last_failure else { return };
+                match state.results.record_failure(self.spec, &task, failures, permanent) {
+                    AfterFailure::Retry | AfterFailure::Replan => return,
+                    AfterFailure::GiveUp => cause,
+                }
+            }
         };
-        let Some(cause) = cause else { return };
-        if task.cells().is_some() && !task.samples && cause.reason == Reason::CannotRun {
-            return books.ledger.doubt_stored(self.spec, &task);
-        }
-        bar(books, task, cause, shape);
+        give_up(state, task, cause, config_hash);
     }
 
     /// Work whose summary is lost runs once more, with no GPU if it measured whole cells.
-    fn read_back(self, books: &mut Books, task: Task, what: &str, shape: String) {
+    fn read_back(self, state: &mut OperatorState, task: Task, what: &str, config_hash: String) {
         let cause = Reason::SummaryLost.because(what);
-        books.ledger.presume_stored(self.spec, &task);
-        if books.setbacks.iter().any(|setback| setback.task.work == task.work) {
-            bar(books, task, cause, shape);
+        state.results.presume_stored(self.spec, &task);
+        if state.failed.iter().any(|failure| failure.task.work == task.work) {
+            give_up(state, task, cause, config_hash);
         } else {
-            books.setbacks.push(Setback { task, cause, barred: None });
+            state.failed.push(FailedAttempt { task, cause, blocked_config: None });
         }
     }
 
-    /// Forgets the setbacks of work that is done, and those that a person has since answered.
-    pub(super) fn forget_setbacks(self, books: &mut Books, plan: &Plan) {
-        books.setbacks.retain(|Setback { task, barred, .. }| {
+    /// Forgets the failed attempts of work that is done, or whose configuration has since been edited.
+    pub(super) fn forget_failures(self, state: &mut OperatorState, plan: &Plan) {
+        state.failed.retain(|FailedAttempt { task, blocked_config, .. }| {
             let planned = plan.tasks().iter().any(|planned| planned.work == task.work);
             (planned || matches!(plan, Plan::Hold(_)))
-                && barred.as_ref().is_none_or(|shape| *shape == self.shape(task))
+                && blocked_config
+                    .as_ref()
+                    .is_none_or(|config_hash| *config_hash == self.config_hash(task))
         });
     }
 }
 
-fn bar(books: &mut Books, task: Task, cause: Cause, shape: String) {
-    books.setbacks.retain(|setback| setback.task.work != task.work);
-    books.setbacks.push(Setback { task, cause, barred: Some(shape) });
+fn give_up(state: &mut OperatorState, task: Task, cause: Cause, config_hash: String) {
+    state.failed.retain(|failure| failure.task.work != task.work);
+    state.failed.push(FailedAttempt { task, cause, blocked_config: Some(config_hash) });
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use thinkcap_campaign::Work;
 use thinkcap_crds::{Model, SecretKey, metadata};
 
-use super::{Order, gpu_resource};
+use super::{JobBuilder, gpu_resource};
 use crate::names;
 use crate::settings::Server;
 
@@ -60,7 +60,7 @@ fn home() -> [Value; 2] {
     [variable("HOME", "/tmp"), variable("USER", "thinkcap")]
 }
 
-impl Order<'_> {
+impl JobBuilder<'_> {
     pub(super) fn worker(self) -> Value {
         let mut args = vec![format!("--metrics=0.0.0.0:{METRICS_PORT}")];
         let mut env = Vec::new();
@@ -101,7 +101,7 @@ impl Order<'_> {
             json!([{"path": "assignment.json", "fieldRef": {"fieldPath": assignment}}]);
         let mut inputs = vec![json!({"downwardAPI": {"items": assignment}})];
         if let Work::Publish { .. } = self.task.work {
-            inputs.push(json!({"configMap": {"name": self.owner.stem.freeze()}}));
+            inputs.push(json!({"configMap": {"name": self.owner.prefix.freeze()}}));
         }
         if let Some(SecretKey { name, key }) = self.remote().and_then(|model| model.ca.as_ref()) {
             inputs

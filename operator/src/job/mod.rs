@@ -10,7 +10,7 @@ use k8s_openapi::api::core::v1::PodSecurityContext;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use kube::Resource;
 use serde_json::{Value, json};
-use thinkcap_campaign::{Assignment, Task, exit_code, hash_json};
+use thinkcap_campaign::{Assignment, Task, exit_code, hash_json, retries};
 use thinkcap_crds::{BudgetCampaign, CampaignSpec, Execution, Model, metadata};
 
 use crate::names;
@@ -18,22 +18,16 @@ use crate::observe::Owner;
 use crate::settings::{Server, Settings};
 
 const QUEUE_LABEL: &str = "kueue.x-k8s.io/queue-name";
-const RETRIES_A_SHARD: u32 = 3;
 /// Time for a worker to save its unfinished traces.
 const GRACE_SECONDS: u32 = 90;
 
 /// All that a Job is made from.
 #[derive(Clone, Copy)]
-pub struct Order<'a> {
+pub struct JobBuilder<'a> {
     pub owner: &'a Owner,
     pub spec: &'a CampaignSpec,
     pub settings: &'a Settings,
     pub task: &'a Task,
-}
-
-/// How many of a task's pods may fail by themselves before it is given up.
-pub fn retries(task: &Task) -> u32 {
-    RETRIES_A_SHARD * task.shards
 }
 
 /// The resource that stands for one GPU.
@@ -43,8 +37,8 @@ pub fn gpu_resource(spec: &CampaignSpec) -> &str {
 
 /// A hash of all that a person can change to help a task: its model, its pod's fields, the chart's
 /// values and the retry annotation. Work that is stuck or has failed starts afresh when it changes.
-pub fn shape(order: Order) -> String {
-    let Order { owner, spec, settings, task } = order;
+pub fn config_hash(order: JobBuilder) -> String {
+    let JobBuilder { owner, spec, settings, task } = order;
     let placement = Execution {
         packing: None,
         shards: 0,
@@ -57,7 +51,7 @@ pub fn shape(order: Order) -> String {
     hash_json(&(campaign, &settings.worker, order.server()))[..16].to_owned()
 }
 
-/// The metadata of an object that goes when its campaign does.
+/// The metadata of an object that is deleted with its campaign.
 pub fn owned_by(owner: &Owner, name: String) -> ObjectMeta {
     let labels = [
         (metadata::MANAGED_BY, metadata::MANAGER),
@@ -80,16 +74,16 @@ pub fn owned_by(owner: &Owner, name: String) -> ObjectMeta {
     }
 }
 
-impl Order<'_> {
+impl JobBuilder<'_> {
     pub fn job(self, serial: u64) -> serde_json::Result<Job> {
         let Self { owner, spec, task, .. } = self;
-        let mut meta = owned_by(owner, owner.stem.job(task, serial));
+        let mut meta = owned_by(owner, owner.prefix.job(task, serial));
         let labels = meta.labels.get_or_insert_default();
         labels.extend(self.labels(serial));
         let template = self.template(labels.clone())?;
         let queue = spec.execution.queue_name.as_ref();
         labels.extend(queue.map(|queue| (QUEUE_LABEL.to_owned(), queue.clone())));
-        meta.annotations = Some([(names::SHAPE.to_owned(), shape(self))].into());
+        meta.annotations = Some([(names::CONFIG_HASH.to_owned(), config_hash(self))].into());
         serde_json::from_value(json!({
             "metadata": meta,
             "spec": {

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use thinkcap_crds::{BudgetCampaign, CampaignSpec, CampaignStatus, metadata};
 
-use super::{Objects, Observed, Shelf};
-use crate::names::Stem;
+use super::{ByName, Objects, Observed};
+use crate::names::NamePrefix;
 
 /// A campaign that is not yet parsed, so that one that cannot be does not break the watch on all.
 #[derive(Clone, Debug, Deserialize, Resource)]
@@ -28,7 +28,7 @@ pub struct Owner {
     pub uid: String,
     pub version: String,
     pub generation: i64,
-    pub stem: Stem,
+    pub prefix: NamePrefix,
     pub deleting: bool,
     pub retry: Option<String>,
     pub spec: Result<CampaignSpec, String>,
@@ -44,7 +44,7 @@ impl Observed for RawCampaign {
         let (name, uid) = (metadata.name?, metadata.uid?);
         Some(Owner {
             namespace: metadata.namespace?,
-            stem: Stem::new(&name, &uid),
+            prefix: NamePrefix::new(&name, &uid),
             name,
             uid,
             version: metadata.resource_version?,
@@ -56,7 +56,7 @@ impl Observed for RawCampaign {
         })
     }
 
-    fn shelf(objects: &mut Objects) -> &mut Shelf<Owner> {
+    fn of_kind(objects: &mut Objects) -> &mut ByName<Owner> {
         &mut objects.owners
     }
 

@@ -5,31 +5,35 @@ use kube::ResourceExt;
 use thinkcap_campaign::Freeze;
 use thinkcap_crds::metadata;
 
-use super::{Objects, Observed, Shelf};
-use crate::books::Books;
+use super::{ByName, Objects, Observed};
 use crate::names;
+use crate::state::OperatorState;
 
 /// A ConfigMap, and what could be read from it.
 #[derive(Clone, Debug)]
-pub struct Record {
+pub struct ConfigMapState {
     pub version: String,
-    pub books: Option<Books>,
+    pub state: Option<OperatorState>,
     pub freeze: Option<Arc<Freeze>>,
 }
 
 impl Observed for ConfigMap {
-    type Digest = Record;
+    type Digest = ConfigMapState;
 
-    fn digest(self) -> Option<Record> {
+    fn digest(self) -> Option<ConfigMapState> {
         let freeze = || {
             let document = self.data.as_ref()?.get(metadata::FREEZE_KEY)?;
             Freeze::open(document.as_bytes(), self.annotations().get(names::SHA256)?).ok()
         };
         let version = self.resource_version()?;
-        Some(Record { version, books: Books::read(&self), freeze: freeze().map(Arc::new) })
+        Some(ConfigMapState {
+            version,
+            state: OperatorState::read(&self),
+            freeze: freeze().map(Arc::new),
+        })
     }
 
-    fn shelf(objects: &mut Objects) -> &mut Shelf<Record> {
+    fn of_kind(objects: &mut Objects) -> &mut ByName<ConfigMapState> {
         &mut objects.config_maps
     }
 }

@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::batch::v1::Job;
 use kube::ResourceExt;
 
-use super::{Objects, Observed, Origin, Shelf, text, time};
+use super::{ByName, Objects, Observed, Origin, text, time};
 use crate::names;
 
 #[derive(Clone, Debug)]
@@ -10,7 +10,7 @@ pub struct JobState {
     pub name: String,
     pub uid: String,
     pub origin: Origin,
-    pub shape: String,
+    pub config_hash: String,
     /// When it was created, or last suspended or resumed.
     pub since: Timestamp,
     pub suspended: bool,
@@ -48,7 +48,7 @@ impl Observed for Job {
             name: self.name_any(),
             uid: self.uid()?,
             origin: Origin::of(&self.metadata)?,
-            shape: self.annotations().get(names::SHAPE).cloned().unwrap_or_default(),
+            config_hash: self.annotations().get(names::CONFIG_HASH).cloned().unwrap_or_default(),
             since: since.or(time(&self.metadata.creation_timestamp))?,
             suspended: self.spec?.suspend == Some(true),
             deleting: self.metadata.deletion_timestamp.is_some(),
@@ -57,7 +57,7 @@ impl Observed for Job {
         })
     }
 
-    fn shelf(objects: &mut Objects) -> &mut Shelf<JobState> {
+    fn of_kind(objects: &mut Objects) -> &mut ByName<JobState> {
         &mut objects.jobs
     }
 }

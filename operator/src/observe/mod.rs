@@ -2,8 +2,8 @@
 
 mod campaign;
 mod config_map;
+mod event;
 mod job;
-mod notice;
 mod pod;
 
 use std::collections::BTreeMap;
@@ -11,13 +11,13 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 pub use campaign::{Owner, RawCampaign};
-pub use config_map::Record;
+pub use config_map::ConfigMapState;
+pub use event::SeenEvent;
 use jiff::Timestamp;
 pub use job::{JobEnd, JobState};
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
 use kube::{Resource, ResourceExt};
-pub use notice::Notice;
 pub use pod::{Outcome, PodState};
 use serde::de::DeserializeOwned;
 use thinkcap_crds::metadata;
@@ -25,17 +25,17 @@ use thinkcap_crds::metadata;
 use crate::names;
 
 /// Objects of one kind, by name.
-pub type Shelf<T> = BTreeMap<String, Arc<T>>;
+pub type ByName<T> = BTreeMap<String, Arc<T>>;
 
-/// Everything that goes by one campaign's name.
+/// All objects that belong to a campaign of one name.
 #[derive(Clone, Debug, Default)]
 pub struct Objects {
     /// Holds the campaign, if it exists.
-    pub owners: Shelf<Owner>,
-    pub config_maps: Shelf<Record>,
-    pub jobs: Shelf<JobState>,
-    pub pods: Shelf<PodState>,
-    pub notices: Shelf<Notice>,
+    pub owners: ByName<Owner>,
+    pub config_maps: ByName<ConfigMapState>,
+    pub jobs: ByName<JobState>,
+    pub pods: ByName<PodState>,
+    pub events: ByName<SeenEvent>,
 }
 
 impl Objects {
@@ -44,14 +44,14 @@ impl Objects {
     }
 
     pub fn is_empty(&self) -> bool {
-        let Self { owners, config_maps, jobs, pods, notices } = self;
-        owners.len() + config_maps.len() + jobs.len() + pods.len() + notices.len() == 0
+        let Self { owners, config_maps, jobs, pods, events } = self;
+        owners.len() + config_maps.len() + jobs.len() + pods.len() + events.len() == 0
     }
 
     /// Files an object, unless it is none of ours.
     pub fn insert<K: Observed>(&mut self, object: K) {
         let name = object.name_any();
-        K::shelf(self).extend(object.digest().map(|digest| (name, Arc::new(digest))));
+        K::of_kind(self).extend(object.digest().map(|digest| (name, Arc::new(digest))));
     }
 }
 
@@ -68,7 +68,7 @@ pub trait Observed:
 
     fn digest(self) -> Option<Self::Digest>;
 
-    fn shelf(objects: &mut Objects) -> &mut Shelf<Self::Digest>;
+    fn of_kind(objects: &mut Objects) -> &mut ByName<Self::Digest>;
 
     /// The name of the campaign that it belongs to, given a way to list those that exist.
     fn campaign(&self, _known: impl FnOnce() -> Vec<Arc<Owner>>) -> Option<String> {

@@ -5,7 +5,7 @@ use k8s_openapi::api::core::v1::{
 use kube::ResourceExt;
 use thinkcap_campaign::{Report, exit_code};
 
-use super::{Objects, Observed, Origin, Shelf, text, time};
+use super::{ByName, Objects, Observed, Origin, text, time};
 use crate::cause::{Cause, Reason};
 use crate::names;
 
@@ -36,11 +36,11 @@ pub struct PodState {
     pub deleted: Option<Timestamp>,
     pub end: Option<(Timestamp, Outcome)>,
     /// What keeps it from running now.
-    pub snag: Option<Cause>,
+    pub blocker: Option<Cause>,
     /// When and why its server last died.
     pub crash: Option<(Timestamp, Cause)>,
     /// Its server keeps dying, and it has not yet been given up.
-    pub doomed: bool,
+    pub server_dead: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -53,12 +53,12 @@ pub enum Outcome {
     },
     Failed {
         cause: Cause,
-        hopeless: bool,
+        permanent: bool,
     },
 }
 
 impl PodState {
-    /// Its end, or what must pass for one in a deleted pod that no kubelet will report on.
+    /// When and how it ended. A deleted pod that no kubelet will report on counts as interrupted.
     pub fn ended(&self, now: Timestamp) -> Option<(Timestamp, &Outcome)> {
         let abandoned = self.deleted.filter(|_| self.scheduled.is_none() || self.is_lost(now));
         let end = self.end.as_ref().map(|(at, outcome)| (*at, outcome));
@@ -104,14 +104,14 @@ impl Observed for Pod {
             deleted,
             end: over
                 .then(|| (seen.last_end().unwrap_or(created), seen.outcome(deleted.is_some()))),
-            snag: seen.snag(),
+            blocker: seen.blocker(),
             crash: seen.crash(),
-            doomed: seen.server_keeps_dying()
+            server_dead: seen.server_keeps_dying()
                 && self.spec.as_ref()?.active_deadline_seconds.is_none(),
         })
     }
 
-    fn shelf(objects: &mut Objects) -> &mut Shelf<PodState> {
+    fn of_kind(objects: &mut Objects) -> &mut ByName<PodState> {
         &mut objects.pods
     }
 }
@@ -164,7 +164,7 @@ impl Seen<'_> {
         let failed_fetch = exit_of(names::FETCH).filter(|(_, exit)| exit.exit_code != 0);
         let last = failed_fetch.or_else(|| exit_of(names::WORKER));
         let code = last.and_then(|(_, exit)| u8::try_from(exit.exit_code).ok());
-        let failed = |cause, hopeless| Outcome::Failed { cause, hopeless };
+        let failed = |cause, permanent| Outcome::Failed { cause, permanent };
         let own_cause = |reason| last.map(|(name, exit)| self.cause(reason, name, exit));
         let pod_cause = || {
             let why = format!("{} {}", text(&self.status.reason), text(&self.status.message));
@@ -231,7 +231,7 @@ impl Seen<'_> {
                 .is_some_and(|s| s.restart_count >= SERVER_RESTARTS && is_down(s))
     }
 
-    fn snag(&self) -> Option<Cause> {
+    fn blocker(&self) -> Option<Cause> {
         if let Some(unplaced) = self.condition("PodScheduled", "False") {
             let why = text(&unplaced.message);
             let claim = why.to_lowercase().contains("persistentvolumeclaim");

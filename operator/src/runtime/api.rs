@@ -16,8 +16,8 @@ use thinkcap_crds::{BudgetCampaign, CampaignStatus, metadata};
 
 use super::Context;
 use super::cache::{Key, ours};
-use crate::decide::{BooksWrite, Note};
-use crate::job::{Order, owned_by};
+use crate::decide::{NewEvent, StateWrite};
+use crate::job::{JobBuilder, owned_by};
 use crate::names;
 use crate::observe::{Objects, Observed, Owner, RawCampaign};
 
@@ -51,20 +51,20 @@ pub struct Requests<'a> {
 impl Requests<'_> {
     /// Reads past the cache. Pods are read after Jobs, so a Job that has ended shows all of its.
     pub async fn look(&self, cached: &Objects) -> Result<Objects> {
-        let mut objects = Objects { notices: cached.notices.clone(), ..Objects::default() };
+        let mut objects = Objects { events: cached.events.clone(), ..Objects::default() };
         self.get::<RawCampaign>(&self.campaign.1, &mut objects).await?;
-        if let Some(stem) = objects.owner().map(|owner| owner.stem.clone()) {
-            self.get::<ConfigMap>(&stem.books(), &mut objects).await?;
-            self.get::<ConfigMap>(&stem.freeze(), &mut objects).await?;
+        if let Some(prefix) = objects.owner().map(|owner| owner.prefix.clone()) {
+            self.get::<ConfigMap>(&prefix.state(), &mut objects).await?;
+            self.get::<ConfigMap>(&prefix.freeze(), &mut objects).await?;
         }
         self.list::<Job>(&mut objects).await?;
         self.list::<Pod>(&mut objects).await?;
         Ok(objects)
     }
 
-    pub async fn write_books(&self, owner: &Owner, write: &BooksWrite) -> Result<()> {
-        let name = owner.stem.books();
-        let mut object = write.books.config_map(owner)?;
+    pub async fn write_state(&self, owner: &Owner, write: &StateWrite) -> Result<()> {
+        let name = owner.prefix.state();
+        let mut object = write.state.config_map(owner)?;
         object.metadata.resource_version = write.over.clone();
         if write.over.is_none() {
             return self.create(&object).await;
@@ -79,7 +79,7 @@ impl Requests<'_> {
         self.create(&ConfigMap {
             metadata: ObjectMeta {
                 annotations: Some([(names::SHA256.to_owned(), freeze.sha256().to_owned())].into()),
-                ..owned_by(owner, owner.stem.freeze())
+                ..owned_by(owner, owner.prefix.freeze())
             },
             data: Some([(metadata::FREEZE_KEY.to_owned(), document)].into()),
             immutable: Some(true),
@@ -90,8 +90,10 @@ impl Requests<'_> {
 
     pub async fn create_job(&self, owner: &Owner, task: &Task, serial: u64) -> Result<()> {
         let spec = owner.spec.as_ref().ok().context("the spec cannot be read")?;
-        self.create(&Order { owner, spec, settings: &self.context.settings, task }.job(serial)?)
-            .await
+        self.create(
+            &JobBuilder { owner, spec, settings: &self.context.settings, task }.job(serial)?,
+        )
+        .await
     }
 
     pub async fn write_status(&self, owner: &Owner, status: &CampaignStatus) -> Result<()> {
@@ -129,8 +131,8 @@ impl Requests<'_> {
         self.write::<Pod, _>(release(&self.context.client, &self.campaign.0, pod)).await
     }
 
-    pub async fn announce(&self, owner: &Owner, note: &Note, now: Time) -> Result<()> {
-        let Note { warning, reason, message, .. } = note;
+    pub async fn announce(&self, owner: &Owner, event: &NewEvent, now: Time) -> Result<()> {
+        let NewEvent { warning, reason, message, .. } = event;
         self.create(&Event {
             metadata: ObjectMeta {
                 generate_name: Some(format!("{}-", owner.name)),

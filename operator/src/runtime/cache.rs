@@ -14,7 +14,7 @@ use thinkcap_crds::metadata;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 
-use crate::observe::{Notice, Objects, Observed, Owner, RawCampaign};
+use crate::observe::{Objects, Observed, Owner, RawCampaign, SeenEvent};
 
 /// Objects are whole until they are digested, so a list is read a few at a time.
 const PAGE: u32 = 50;
@@ -67,7 +67,7 @@ impl Cache {
         .await;
         // Events have no labels. They are matched to campaigns by name, so they come second.
         let with = |reason| all.clone().fields(&format!("reason={reason}"));
-        join_all(Notice::REASONS.map(|reason| filer.spawn::<Event>(&mut watches, with(reason))))
+        join_all(SeenEvent::REASONS.map(|reason| filer.spawn::<Event>(&mut watches, with(reason))))
             .await;
         (watches, new_feeds)
     }
@@ -170,8 +170,8 @@ impl Filer {
             objects.send_modify(|objects| {
                 for (name, digest) in edits {
                     match digest {
-                        Some(digest) => K::shelf(objects).insert(name, digest),
-                        None => K::shelf(objects).remove(&name),
+                        Some(digest) => K::of_kind(objects).insert(name, digest),
+                        None => K::of_kind(objects).remove(&name),
                     };
                 }
             });

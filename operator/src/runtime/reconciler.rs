@@ -18,7 +18,7 @@ use tracing::Instrument;
 use super::Context;
 use super::api::{Requests, answer};
 use super::cache::{Cache, Key};
-use crate::decide::{Decision, LookAgain, Note, View, Write, decide};
+use crate::decide::{Decision, NeedsFreshView, NewEvent, View, Write, decide};
 use crate::observe::{Objects, Owner};
 
 /// The longest to wait for the cache to show a write.
@@ -48,7 +48,7 @@ struct Reconciler {
     context: Arc<Context>,
     campaign: Key,
     refusals: BTreeMap<String, (Timestamp, String)>,
-    /// The campaign's uid, the reason and the subject of each note of the last decision.
+    /// The campaign's uid, the reason and the subject of each event of the last decision.
     announced: BTreeSet<[String; 3]>,
 }
 
@@ -109,7 +109,7 @@ impl Reconciler {
                 tokio::task::spawn_blocking(move || (decide(&view, &context.settings), view));
             match decided.await? {
                 (Ok(decision), view) => break (view, decision),
-                (Err(LookAgain), view) => (objects, fresh) = (view.objects, true),
+                (Err(NeedsFreshView), view) => (objects, fresh) = (view.objects, true),
             }
         };
         self.refusals.retain(|_, (at, _)| view.now.duration_since(*at) < REFUSAL_KEPT);
@@ -119,13 +119,13 @@ impl Reconciler {
 
     async fn apply(&mut self, view: &View, decision: &Decision) -> Result<()> {
         let owner = view.objects.owner().map(|owner| &**owner);
-        if let Some((owner, write)) = owner.zip(decision.books.as_ref()) {
-            let sent = self.requests().write_books(owner, write).await;
-            self.heed(sent, owner.stem.books(), view.now, is_final)?;
+        if let Some((owner, write)) = owner.zip(decision.state.as_ref()) {
+            let sent = self.requests().write_state(owner, write).await;
+            self.remember_refusal(sent, owner.prefix.state(), view.now, is_final)?;
         }
         if let Some((owner, freeze)) = owner.zip(decision.freeze.as_ref()) {
             let sent = self.requests().create_freeze(owner, freeze).await;
-            self.heed(sent, owner.stem.freeze(), view.now, is_final)?;
+            self.remember_refusal(sent, owner.prefix.freeze(), view.now, is_final)?;
         }
         // Idle GPUs wait for the new Jobs, so those go first.
         let (first, rest): (Vec<_>, _) =
@@ -136,11 +136,14 @@ impl Reconciler {
             for (write, sent) in writes.into_iter().zip(sent) {
                 outcome = outcome.and(match (owner, write) {
                     // A webhook that is down refuses a Job with a 500.
-                    (Some(owner), Write::CreateJob { serial, task }) => {
-                        self.heed(sent, owner.stem.job(task, *serial), view.now, |_| true)
-                    }
+                    (Some(owner), Write::CreateJob { serial, task }) => self.remember_refusal(
+                        sent,
+                        owner.prefix.job(task, *serial),
+                        view.now,
+                        |_| true,
+                    ),
                     (Some(owner), Write::Status(_)) => {
-                        self.heed(sent, owner.name.clone(), view.now, is_final)
+                        self.remember_refusal(sent, owner.name.clone(), view.now, is_final)
                     }
                     _ => sent,
                 });
@@ -148,7 +151,7 @@ impl Reconciler {
         }
         outcome?;
         match owner {
-            Some(owner) => self.announce(owner, &decision.notes, view.now).await,
+            Some(owner) => self.announce(owner, &decision.events, view.now).await,
             None => Ok(()),
         }
     }
@@ -177,7 +180,7 @@ impl Reconciler {
     }
 
     /// Remembers a refusal, for the next decision to report.
-    fn heed(
+    fn remember_refusal(
         &mut self,
         sent: Result<()>,
         name: String,
@@ -191,15 +194,18 @@ impl Reconciler {
         sent
     }
 
-    async fn announce(&mut self, owner: &Owner, notes: &[Note], now: Timestamp) -> Result<()> {
-        let key = |note: &Note| [&owner.uid, &note.reason, &note.subject].map(String::clone);
-        let current: BTreeSet<_> = notes.iter().map(key).collect();
+    async fn announce(&mut self, owner: &Owner, events: &[NewEvent], now: Timestamp) -> Result<()> {
+        let key = |event: &NewEvent| [&owner.uid, &event.reason, &event.subject].map(String::clone);
+        let current: BTreeSet<_> = events.iter().map(key).collect();
         self.announced.retain(|old| current.contains(old));
-        for note in notes {
-            if !self.announced.contains(&key(note)) {
-                tracing::info!(reason = note.reason, "{}", note.message);
-                self.requests().announce(owner, note, Time(now)).await.context("write an Event")?;
-                self.announced.insert(key(note));
+        for event in events {
+            if !self.announced.contains(&key(event)) {
+                tracing::info!(reason = event.reason, "{}", event.message);
+                self.requests()
+                    .announce(owner, event, Time(now))
+                    .await
+                    .context("write an Event")?;
+                self.announced.insert(key(event));
             }
         }
         Ok(())
@@ -219,18 +225,18 @@ fn is_final(answer: &Status) -> bool {
 fn shows(decision: &Decision, before: &Objects, now: &Objects) -> bool {
     let Some((old, new)) = before.owner().zip(now.owner()) else { return true };
     let version = |name| now.config_maps.get(&name).map(|record| &record.version);
-    decision.books.as_ref().is_none_or(|write| version(old.stem.books()) != write.over.as_ref())
-        && (decision.freeze.is_none() || version(old.stem.freeze()).is_some())
+    decision.state.as_ref().is_none_or(|write| version(old.prefix.state()) != write.over.as_ref())
+        && (decision.freeze.is_none() || version(old.prefix.freeze()).is_some())
         && decision.writes.iter().all(|write| match write {
             Write::CreateJob { serial, task } => {
-                now.jobs.contains_key(&old.stem.job(task, *serial))
+                now.jobs.contains_key(&old.prefix.job(task, *serial))
             }
             Write::Status(_) => new.version != old.version,
             Write::DeleteJob(job) => now.jobs.get(&job.name).is_none_or(|job| job.deleting),
             Write::DeletePod(pod) => {
                 now.pods.get(&pod.name).is_none_or(|pod| pod.deleted.is_some())
             }
-            Write::GiveUp(pod) => now.pods.get(&pod.name).is_none_or(|pod| !pod.doomed),
+            Write::GiveUp(pod) => now.pods.get(&pod.name).is_none_or(|pod| !pod.server_dead),
             Write::Release(pod) => now.pods.get(&pod.name).is_none_or(|pod| !pod.held),
         })
 }

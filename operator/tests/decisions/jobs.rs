@@ -56,6 +56,6 @@ fn the_longest_name_leaves_room_for_the_last_shards_host_name() {
         samples: false,
         shards: 1,
     };
-    let host = format!("{}-63", stage.owner().stem.job(&task, 9_999_999));
+    let host = format!("{}-63", stage.owner().prefix.job(&task, 9_999_999));
     assert!(host.len() <= 63 && !host.contains('.'), "{host}");
 }

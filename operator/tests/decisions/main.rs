@@ -3,5 +3,6 @@
 mod jobs;
 mod metrics;
 mod pods;
+mod released;
 mod stage;
 mod stalls;

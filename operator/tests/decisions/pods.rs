@@ -37,7 +37,7 @@ fn a_running_pod_causes_a_write_only_when_its_spend_steps_up() {
         stage.put_pod(0, "pod", running());
         stage.reconcile(60);
         let decisions: Vec<_> = (61..=120).map(|second| stage.reconcile(second)).collect();
-        assert!(decisions.iter().all(|decision| decision.books.is_none()));
+        assert!(decisions.iter().all(|decision| decision.state.is_none()));
         assert_eq!(decisions.iter().map(|decision| decision.writes.len()).sum::<usize>(), writes);
     }
 }
@@ -64,7 +64,7 @@ fn only_a_failure_of_the_pods_own_is_a_strike() {
     let disrupted = json!({"conditions": [{"type": "DisruptionTarget", "status": "True"}]});
     let deleted = json!({"metadata": {"deletionTimestamp": time(9)}});
     let init = |name, code: i32| json!({"initContainerStatuses": [container(name, json!({"terminated": {"exitCode": code, "finishedAt": time(9)}}))]});
-    for (pod, hopeless) in [
+    for (pod, permanent) in [
         (exit(143), None),
         (status(exit(137), disrupted), None),
         (merged(exit(137), deleted.clone()), None),
@@ -78,9 +78,9 @@ fn only_a_failure_of_the_pods_own_is_a_strike() {
         stage.put_pod(0, "pod", pod.clone());
         let found = match &stage.view.objects.pods["pod"].end {
             Some((_, Outcome::Interrupted { .. })) => None,
-            Some((_, Outcome::Failed { hopeless, .. })) => Some(*hopeless),
+            Some((_, Outcome::Failed { permanent, .. })) => Some(*permanent),
             other => panic!("{other:?}"),
         };
-        assert_eq!(found, hopeless, "{pod}");
+        assert_eq!(found, permanent, "{pod}");
     }
 }

@@ -8,11 +8,11 @@ use k8s_openapi::api::core::v1::{Event, Pod};
 use serde_json::{Value, json};
 use thinkcap_campaign::{Task, Work};
 use thinkcap_crds::{CampaignStatus, condition};
-use thinkcap_operator::books::Books;
 use thinkcap_operator::decide::{Decision, View, Write, decide};
-use thinkcap_operator::job::Order;
+use thinkcap_operator::job::JobBuilder;
 use thinkcap_operator::observe::{Objects, Observed, Owner, RawCampaign};
 use thinkcap_operator::settings::Settings;
+use thinkcap_operator::state::OperatorState;
 use thinkcap_tests::{Pretend, grid, merged, repo};
 
 pub struct Stage {
@@ -68,16 +68,19 @@ impl Stage {
     /// The same once its models are prepared, with the first probe Jobs just created.
     pub fn probing(spec: Value) -> Self {
         let mut stage = Self::new(spec);
-        let (spec, mut books) = (stage.owner().spec.clone().unwrap(), Books::default());
+        let (spec, mut state) = (stage.owner().spec.clone().unwrap(), OperatorState::default());
         for model in &spec.models {
             let task = Task {
                 work: Work::Prepare { model: model.name.clone() },
                 samples: false,
                 shards: 1,
             };
-            books.ledger.record(&spec, &task, &[Pretend::new(8, 1).work(&spec, &task, 0)]).unwrap();
+            state
+                .results
+                .record(&spec, &task, &[Pretend::new(8, 1).work(&spec, &task, 0)])
+                .unwrap();
         }
-        stage.put_books(&books);
+        stage.put_state(&state);
         stage.reconcile(0);
         stage
     }
@@ -94,8 +97,8 @@ impl Stage {
         self.view.objects.insert::<K>(serde_json::from_value(object).unwrap());
     }
 
-    fn put_books(&mut self, books: &Books) {
-        let mut config_map = books.config_map(self.owner()).unwrap();
+    fn put_state(&mut self, state: &OperatorState) {
+        let mut config_map = state.config_map(self.owner()).unwrap();
         config_map.metadata.resource_version = Some("1".into());
         self.view.objects.insert(config_map);
     }
@@ -114,16 +117,17 @@ impl Stage {
         self.put::<Event>(json!({"metadata": metadata, "involvedObject": about, "reason": reason, "message": message}));
     }
 
-    /// Decides at this second, and stores the books, the new Jobs and the status.
+    /// Decides at this second, and stores the state, the new Jobs and the status.
     pub fn reconcile(&mut self, second: i64) -> Decision {
         self.view.now = Timestamp::from_second(second).unwrap();
         let decision = decide(&self.view, &self.settings).unwrap();
-        decision.books.iter().for_each(|write| self.put_books(&write.books));
+        decision.state.iter().for_each(|write| self.put_state(&write.state));
         for write in &decision.writes {
             match write {
                 Write::CreateJob { serial, task } => {
                     let (owner, settings) = (self.owner(), &self.settings);
-                    let order = Order { owner, spec: owner.spec.as_ref().unwrap(), settings, task };
+                    let order =
+                        JobBuilder { owner, spec: owner.spec.as_ref().unwrap(), settings, task };
                     let mut job = json!(order.job(*serial).unwrap());
                     job["metadata"]["uid"] = job["metadata"]["name"].clone();
                     job["metadata"]["creationTimestamp"] = json!(time(second));

@@ -20,8 +20,9 @@ fn assert_shows_in_time(mut stage: Stage, reason: &str) {
     let (second, decision) = stage.run_until(|stage| stage.stall().is_some()).expect(reason);
     assert_eq!(stage.stall(), Some(reason));
     assert!(second <= 27, "{reason} shows after {second} s");
-    let note = decision.notes.iter().find(|note| note.warning && note.reason == reason).unwrap();
-    assert!(note.message.starts_with("probe m on b at 16: "), "{}", note.message);
+    let event =
+        decision.events.iter().find(|event| event.warning && event.reason == reason).unwrap();
+    assert!(event.message.starts_with("probe m on b at 16: "), "{}", event.message);
     let page = std::fs::read_to_string(repo("docs/troubleshooting.md")).unwrap();
     assert!(page.contains(&format!("`{reason}`")), "{reason} is not in the manual");
 }
@@ -100,10 +101,10 @@ fn a_failure_is_forgiven_once_the_next_pod_has_run_for_a_while() {
 fn a_refused_config_map_is_reported_and_starts_nothing() {
     let mut stage = Stage::new(json!({}));
     let refusal = (stage.view.now, "exceeded quota: count/configmaps".to_owned());
-    stage.view.refusals.insert(stage.owner().stem.books(), refusal);
+    stage.view.refusals.insert(stage.owner().prefix.state(), refusal);
     let decision = stage.reconcile(0);
     assert_eq!(stage.stall(), Some("ConfigMapRefused"));
-    assert!(decision.books.is_none() && matches!(decision.writes[..], [Write::Status(_)]));
+    assert!(decision.state.is_none() && matches!(decision.writes[..], [Write::Status(_)]));
     assert!(stage.run_until(|stage| !stage.jobs.is_empty()).is_some(), "it is tried again");
 }
 
@@ -115,7 +116,7 @@ fn a_refused_job_is_tried_again_with_no_other_write() {
     stage.reconcile(0);
     assert_eq!((stage.stall(), stage.jobs.len()), (Some("JobRefused"), 1));
     let again = stage.reconcile(10);
-    assert!(again.books.is_none() && matches!(again.writes[..], [Write::CreateJob { .. }]));
+    assert!(again.state.is_none() && matches!(again.writes[..], [Write::CreateJob { .. }]));
 }
 
 #[test]

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use rand::seq::IteratorRandom;
 use rand::{Rng, RngExt};
-use thinkcap_campaign::{Freeze, Task};
+use thinkcap_campaign::{Freeze, Task, retries};
 use thinkcap_crds::{CampaignSpec, condition};
 use thinkcap_operator::cause::Reason;
-use thinkcap_operator::decide::{BooksWrite, Write};
-use thinkcap_operator::job::{Order, retries, shape};
-use thinkcap_operator::names::Stem;
+use thinkcap_operator::decide::{StateWrite, Write};
+use thinkcap_operator::job::{JobBuilder, config_hash};
+use thinkcap_operator::names::NamePrefix;
 use thinkcap_operator::observe::{
-    JobEnd, JobState, Objects, Origin, Outcome, Owner, PodState, Record,
+    ConfigMapState, JobEnd, JobState, Objects, Origin, Outcome, Owner, PodState,
 };
 use thinkcap_operator::settings::Settings;
 use thinkcap_tests::Pretend;
@@ -41,7 +41,7 @@ struct Run {
     task: Task,
     succeeded: BTreeSet<u32>,
     failures: u32,
-    hopeless: bool,
+    permanent: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -66,7 +66,7 @@ impl Cluster {
             uid: UID.into(),
             version: "0".into(),
             generation: 1,
-            stem: Stem::new(NAME, UID),
+            prefix: NamePrefix::new(NAME, UID),
             deleting: false,
             retry: None,
             spec: Ok(spec.clone()),
@@ -122,7 +122,12 @@ impl Cluster {
         self.change_pod(name, |pod| pod.deleted = Some(Timestamp::MAX));
     }
 
-    fn put_config_map(&mut self, name: String, over: Option<&String>, mut record: Record) -> bool {
+    fn put_config_map(
+        &mut self,
+        name: String,
+        over: Option<&String>,
+        mut record: ConfigMapState,
+    ) -> bool {
         let matches = self.objects.config_maps.get(&name).map(|record| &record.version) == over;
         if matches {
             self.change(|objects, version| {
@@ -133,20 +138,24 @@ impl Cluster {
         matches
     }
 
-    pub fn write_books(&mut self, write: &BooksWrite, decided_at: u64) -> bool {
-        let record =
-            Record { version: String::new(), books: Some(write.books.clone()), freeze: None };
-        let stored = self.put_config_map(self.owner().stem.books(), write.over.as_ref(), record);
+    pub fn write_state(&mut self, write: &StateWrite, decided_at: u64) -> bool {
+        let record = ConfigMapState {
+            version: String::new(),
+            state: Some(write.state.clone()),
+            freeze: None,
+        };
+        let stored = self.put_config_map(self.owner().prefix.state(), write.over.as_ref(), record);
         if stored {
-            self.promises.on_books(&self.past[self.past.len() - 2], &write.books, decided_at);
+            self.promises.on_state(&self.past[self.past.len() - 2], &write.state, decided_at);
         }
         stored
     }
 
     pub fn create_freeze(&mut self, freeze: &Arc<Freeze>) -> bool {
         self.promises.on_freeze(freeze.sha256());
-        let record = Record { version: String::new(), books: None, freeze: Some(freeze.clone()) };
-        self.put_config_map(self.owner().stem.freeze(), None, record)
+        let record =
+            ConfigMapState { version: String::new(), state: None, freeze: Some(freeze.clone()) };
+        self.put_config_map(self.owner().prefix.freeze(), None, record)
     }
 
     pub fn write(&mut self, write: &Write, from: &Reconcile) {
@@ -165,7 +174,7 @@ impl Cluster {
     }
 
     fn create_job(&mut self, owner: &Owner, serial: u64, task: &Task, decided_at: u64) {
-        let name = owner.stem.job(task, serial);
+        let name = owner.prefix.job(task, serial);
         if self.objects.jobs.contains_key(&name) {
             return;
         }
@@ -173,7 +182,12 @@ impl Cluster {
         let job = JobState {
             uid: format!("job-{}", self.version),
             origin: Origin { owner: UID.into(), serial },
-            shape: shape(Order { owner, spec, settings: &Settings::default(), task }),
+            config_hash: config_hash(JobBuilder {
+                owner,
+                spec,
+                settings: &Settings::default(),
+                task,
+            }),
             since: self.now(),
             suspended: false,
             deleting: false,
@@ -184,7 +198,7 @@ impl Cluster {
         let published = self.store.published.as_deref();
         self.promises.on_job(&job, task, published, decided_at, self.version);
         let run =
-            Run { task: task.clone(), succeeded: BTreeSet::new(), failures: 0, hopeless: false };
+            Run { task: task.clone(), succeeded: BTreeSet::new(), failures: 0, permanent: false };
         self.runs.insert(job.uid.clone(), run);
         self.change(|objects, _| drop(objects.jobs.insert(name, job.into())));
     }
@@ -232,7 +246,7 @@ impl Cluster {
         let live = self.objects.pods.values().filter(|p| job_uid(p) == job.uid && p.end.is_none());
         let live: Vec<_> = live.cloned().collect();
         let end = match () {
-            () if run.hopeless => Some(JobEnd::Failed("a rule of the failure policy".into())),
+            () if run.permanent => Some(JobEnd::Failed("a rule of the failure policy".into())),
             () if run.failures > retries(&run.task) => Some(JobEnd::OutOfRetries),
             () => (run.succeeded.len() == run.task.shards as usize).then_some(JobEnd::Complete),
         };
@@ -260,9 +274,9 @@ impl Cluster {
                     started: Some(self.now()),
                     deleted: None,
                     end: None,
-                    snag: None,
+                    blocker: None,
                     crash: None,
-                    doomed: false,
+                    server_dead: false,
                 };
                 self.change(|objects, _| drop(objects.pods.insert(name, pod.into())));
             }
@@ -277,7 +291,7 @@ impl Cluster {
         let (now, run) = (self.now(), self.runs.get_mut(job_uid(pod)).unwrap());
         let failed = |reason: Reason| Outcome::Failed {
             cause: reason.because("so"),
-            hopeless: fate == Fate::CannotRun,
+            permanent: fate == Fate::CannotRun,
         };
         let outcome = match fate {
             Fate::Succeeds | Fate::LosesItsSummary
@@ -292,8 +306,8 @@ impl Cluster {
         };
         match &outcome {
             Outcome::Succeeded(_) => drop(run.succeeded.insert(pod.shard)),
-            Outcome::Failed { hopeless, .. } => {
-                (run.failures, run.hopeless) = (run.failures + 1, run.hopeless || *hopeless);
+            Outcome::Failed { permanent, .. } => {
+                (run.failures, run.permanent) = (run.failures + 1, run.permanent || *permanent);
             }
             // One that is deleted before its worker starts has no exit code to be excused by.
             Outcome::Interrupted { .. } => {
@@ -305,8 +319,8 @@ impl Cluster {
     }
 
     /// Does something that a person might.
-    pub fn meddle(&mut self, may_lose_books: bool, rng: &mut impl Rng) {
-        let stem = self.owner().stem.clone();
+    pub fn meddle(&mut self, may_lose_state: bool, rng: &mut impl Rng) {
+        let prefix = self.owner().prefix.clone();
         match rng.random_range(0..10) {
             0..3 => {
                 let job = self.objects.jobs.keys().choose(rng).cloned().unwrap_or_default();
@@ -326,10 +340,10 @@ impl Cluster {
                     frozen.status = "True".into();
                 }
             }),
-            8 => self.change(|objects, _| drop(objects.config_maps.remove(&stem.freeze()))),
-            _ if may_lose_books => {
-                self.promises.on_lost_books();
-                self.change(|objects, _| drop(objects.config_maps.remove(&stem.books())));
+            8 => self.change(|objects, _| drop(objects.config_maps.remove(&prefix.freeze()))),
+            _ if may_lose_state => {
+                self.promises.on_lost_state();
+                self.change(|objects, _| drop(objects.config_maps.remove(&prefix.state())));
             }
             _ => {}
         }

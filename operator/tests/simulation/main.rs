@@ -50,8 +50,8 @@ fn schedule(seed: u64, spec: &CampaignSpec, undisturbed: &CampaignStatus) {
     let rng = &mut ChaCha8Rng::seed_from_u64(seed);
     let (mut cluster, mut operator) = (Cluster::new(spec), Operator::default());
     cluster.promises.expect(undisturbed);
-    // Lost books blur the GPU time, so most schedules keep them and hold it to the second.
-    let may_lose_books = rng.random_bool(0.2);
+    // Lost state blur the GPU time, so most schedules keep them and hold it to the second.
+    let may_lose_state = rng.random_bool(0.2);
     for _ in 0..BURSTS {
         for _ in 0..rng.random_range(0..4) {
             calm_round(&mut cluster, &mut operator);
@@ -62,7 +62,7 @@ fn schedule(seed: u64, spec: &CampaignSpec, undisturbed: &CampaignStatus) {
                 4..11 => operator.send_some_write(&mut cluster, rng),
                 11..18 => cluster.step(rng),
                 18 => operator.crash(rng),
-                _ => cluster.meddle(may_lose_books, rng),
+                _ => cluster.meddle(may_lose_state, rng),
             }
         }
     }

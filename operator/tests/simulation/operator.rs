@@ -35,15 +35,15 @@ impl Reconcile {
     }
 
     fn is_sent(&self) -> bool {
-        let Decision { books, freeze, writes, .. } = &self.decision;
-        books.is_none() && freeze.is_none() && writes.is_empty()
+        let Decision { state, freeze, writes, .. } = &self.decision;
+        state.is_none() && freeze.is_none() && writes.is_empty()
     }
 
     /// Sends the next write, and keeps it to be sent again if `repeat`.
     fn send(&mut self, cluster: &mut Cluster, repeat: bool) {
-        let Decision { books, freeze, writes, .. } = &self.decision;
-        let go_on = match (books, freeze, writes.last()) {
-            (Some(books), _, _) => cluster.write_books(books, self.made_at),
+        let Decision { state, freeze, writes, .. } = &self.decision;
+        let go_on = match (state, freeze, writes.last()) {
+            (Some(state), _, _) => cluster.write_state(state, self.made_at),
             (None, Some(freeze), _) => cluster.create_freeze(freeze),
             (None, None, write) => {
                 write.into_iter().for_each(|write| cluster.write(write, self));
@@ -53,7 +53,7 @@ impl Reconcile {
         if !go_on {
             self.decision = Decision::default();
         } else if !repeat
-            && self.decision.books.take().is_none()
+            && self.decision.state.take().is_none()
             && self.decision.freeze.take().is_none()
         {
             self.decision.writes.pop();
@@ -88,7 +88,7 @@ impl Operator {
             config_maps: past().config_maps.clone(),
             jobs: past().jobs.clone(),
             pods: past().pods.clone(),
-            notices: BTreeMap::new(),
+            events: BTreeMap::new(),
         };
         let mut reconcile = Reconcile::new(cluster, cached, false);
         reconcile.decision.writes.shuffle(rng);

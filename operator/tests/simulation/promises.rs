@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use thinkcap_campaign::{Pair, Task, Work};
 use thinkcap_crds::{CampaignStatus, Cell, CellState, condition};
-use thinkcap_operator::books::Books;
 use thinkcap_operator::observe::{JobState, Objects, Outcome, Owner, PodState};
+use thinkcap_operator::state::OperatorState;
 
 #[derive(Default)]
 pub struct Promises {
@@ -14,8 +14,8 @@ pub struct Promises {
     expected: Option<(String, BTreeSet<(Pair, u32)>)>,
     /// A status with the freeze's hash and `ForecastFrozen` has been stored.
     frozen: bool,
-    books_were_lost: bool,
-    /// The serials of the attempts in the stored books.
+    state_were_lost: bool,
+    /// The serials of the attempts in the stored state.
     open: BTreeSet<u64>,
     /// Every Job that ever was, by uid.
     jobs: BTreeMap<String, Job>,
@@ -40,8 +40,8 @@ fn cells(task: &Task) -> Vec<(Pair, u32)> {
     }
 }
 
-fn books(objects: &Objects) -> Option<&Books> {
-    objects.config_maps.values().find_map(|record| record.books.as_ref())
+fn state(objects: &Objects) -> Option<&OperatorState> {
+    objects.config_maps.values().find_map(|record| record.state.as_ref())
 }
 
 impl Promises {
@@ -53,8 +53,8 @@ impl Promises {
         self.expected = Some((undisturbed.freeze.clone().unwrap().sha256, measured.collect()));
     }
 
-    pub fn on_lost_books(&mut self) {
-        self.books_were_lost = true;
+    pub fn on_lost_state(&mut self) {
+        self.state_were_lost = true;
     }
 
     pub fn on_freeze(&self, sha256: &str) {
@@ -68,11 +68,11 @@ impl Promises {
         self.frozen |= status.freeze.is_some() && status.holds(condition::FORECAST_FROZEN);
     }
 
-    pub fn on_books(&mut self, before: &Objects, new: &Books, decided_at: u64) {
+    pub fn on_state(&mut self, before: &Objects, new: &OperatorState, decided_at: u64) {
         for job in self.jobs.values_mut().filter(|job| job.created_at > decided_at) {
             job.late |= !new.attempts.contains_key(&job.serial);
         }
-        let (owner, old) = (before.owner().unwrap(), books(before));
+        let (owner, old) = (before.owner().unwrap(), state(before));
         let execution = &owner.spec.as_ref().unwrap().execution;
         let current = new.generation == owner.generation;
         assert!(old.is_none_or(|old| old.generation <= new.generation), "an old spec was obeyed");
@@ -82,10 +82,10 @@ impl Promises {
             let spent = execution.max_gpu_hours.is_some_and(|most| new.spend.gpu_hours() >= most);
             assert!(!(current && spent && task.samples), "{task} starts beyond the limit");
             let again = task.samples && cells(task).iter().any(|cell| self.is_finished(cell));
-            assert!(!again || self.books_were_lost, "{task} runs again");
+            assert!(!again || self.state_were_lost, "{task} runs again");
         }
         assert!(new.attempts.len() <= execution.parallelism as usize);
-        assert!(new.setbacks.is_empty() || self.faulted, "an interruption used up a retry");
+        assert!(new.failed.is_empty() || self.faulted, "an interruption used up a retry");
         self.open = new.attempts.keys().copied().collect();
     }
 
@@ -141,7 +141,7 @@ impl Promises {
         let (least, late) = (seconds(false).sum::<f64>(), seconds(true).sum::<f64>());
         let counted = (status.usage.gpu_hours * 3600.0).round();
         let exact = (least..=least + late).contains(&counted);
-        assert!(exact || self.books_were_lost, "{counted} GPU-seconds, of {least} and {late} late");
+        assert!(exact || self.state_were_lost, "{counted} GPU-seconds, of {least} and {late} late");
     }
 
     fn is_finished(&self, cell: &(Pair, u32)) -> bool {

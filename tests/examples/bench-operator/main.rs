@@ -122,7 +122,7 @@ async fn main() -> Result<()> {
         format!("From a Job's end to the next Job, {} times: median, p99, most", waits.len());
     row(&what, [0.5, 0.99, 1.0].map(at).join(", "));
     let mean = milliseconds(waits.iter().sum::<f64>() / waits.len() as f64);
-    let served = milliseconds(costs.books_and_job());
+    let served = milliseconds(costs.state_and_job());
     row(
         "Its mean, and the API server's time for the two writes in it",
         format!("{mean}, {served}"),

@@ -32,8 +32,8 @@ impl Costs {
         }
     }
 
-    /// The mean seconds of a write of the books plus those of the creation of a Job.
-    pub fn books_and_job(&self) -> f64 {
+    /// The mean seconds of a write of the state plus those of the creation of a Job.
+    pub fn state_and_job(&self) -> f64 {
         self.requests.chunks(2).map(|kind| kind[0] / kind[1]).sum()
     }
 }

@@ -10,5 +10,6 @@ mod monitoring;
 mod operator;
 mod pods;
 mod records;
+mod released;
 mod sandbox;
 mod stores;

@@ -8,7 +8,7 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use thinkcap_crds::condition::DECIDED;
-use thinkcap_tests::{History, NODE_IP, Run, Sandbox, label, merged, repo, skip};
+use thinkcap_tests::{History, NODE_IP, Run, Sandbox, label, merged, repo, shared_data};
 
 use crate::pods::{gpus, pod_spec};
 use crate::records::{assert_stored, calls, on_store, only, save, staged, status_of};
@@ -102,10 +102,7 @@ async fn pods_that_start_at_once_download_a_model_once_into_the_cache() {
 
 #[tokio::test]
 async fn a_prompted_model_from_the_hub_is_decided_in_pods_with_no_network() {
-    let gsm8k = repo("../shared/data/benchmarks/gsm8k_test.jsonl");
-    if !gsm8k.exists() {
-        return skip("it needs GSM8K in ../shared/data/benchmarks");
-    }
+    let Some(gsm8k) = shared_data("benchmarks/gsm8k_test.jsonl") else { return };
     let campaign = staged(
         "smollm",
         json!({

@@ -5,7 +5,7 @@ use std::path::Path;
 use itertools::Itertools;
 use serde_json::{Value, json};
 use thinkcap_crds::condition::DECIDED;
-use thinkcap_tests::{Run, Sandbox, eventually, merged, repo, skip, tool};
+use thinkcap_tests::{Lack, Run, Sandbox, eventually, merged, repo, skip, tool};
 use tokio::process::Child;
 
 use crate::interruptions::{sampling_worker, slow};
@@ -137,7 +137,7 @@ async fn every_dashboard_query_has_data_and_spend_and_cap_hits_equal_the_status(
 async fn each_alert_fires_when_it_should_and_only_then() {
     Run::new("make").arg("cluster-tools").ok().await;
     if !repo("target/cluster-tools/promtool").exists() {
-        return skip("it needs Debian's promtool");
+        return skip(Lack::Cluster, "it needs Debian's promtool");
     }
     tool("promtool").args(["test", "rules", "tests/monitoring/alerts.yaml"]).ok().await;
 }

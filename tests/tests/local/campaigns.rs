@@ -1,7 +1,7 @@
 use serde_json::json;
 use thinkcap_crds::Call::{Buy, Skip};
 use thinkcap_crds::{CellState, Phase, Rule, Screen, condition};
-use thinkcap_tests::{Outcome, repo, skip};
+use thinkcap_tests::{Outcome, shared_data};
 
 use crate::{Desk, benchmark, calls};
 
@@ -84,10 +84,7 @@ async fn a_gpu_that_was_asked_for_and_is_not_there_is_an_error() {
 
 #[tokio::test]
 async fn a_hub_model_with_no_markers_is_decided_on_real_questions() {
-    let gsm8k = repo("../shared/data/benchmarks/gsm8k_test.jsonl");
-    if !gsm8k.exists() {
-        return skip("the GSM8K file is absent");
-    }
+    let Some(gsm8k) = shared_data("benchmarks/gsm8k_test.jsonl") else { return };
     let source = "HuggingFaceTB/SmolLM2-135M-Instruct";
     let desk = Desk::new(json!({
         "models": [{"name": "smollm2", "source": source, "thinking": {"style": "Prompted"}}],

@@ -3,6 +3,8 @@
 mod campaigns;
 mod commands;
 mod records;
+mod released;
+mod remedies;
 mod stops;
 
 use std::path::PathBuf;

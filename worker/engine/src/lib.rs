@@ -1,7 +1,7 @@
-//! What the budget ladder asks of an engine. An engine speaks token ids and knows nothing of budgets.
+//! What the runner asks of an engine. An engine speaks token ids and knows nothing of budgets.
 //!
 //! Requests carry their whole context. An engine is expected to notice shared prefixes by itself:
-//! the ladder submits a prompt's samples together, and it submits a trace's forced answer and its
+//! the runner submits a prompt's samples together, and it submits a trace's forced answer and its
 //! continuation right after the step that ended the stretch before them.
 
 use std::sync::Arc;
@@ -52,11 +52,6 @@ pub struct Progress {
     /// other reason is an error of [`Engine::step`].
     pub finished: bool,
 }
-
-/// Marks an error that running the same work again cannot heal. It may be anywhere in the chain.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Permanent(pub String);
 
 /// Samples many requests at once. It is driven from one thread, which may block.
 pub trait Engine {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use thinkcap_engine::{Engine, Permanent, Progress, Request, RequestId, Sampling, Token};
+use thinkcap_engine::{Engine, Progress, Request, RequestId, Sampling, Token};
+use thinkcap_error::Permanent;
 use tokio::runtime::{self, Runtime};
 use tokio::task::{AbortHandle, JoinError, JoinSet};
 use tokio::time::{Instant, timeout_at};

@@ -9,7 +9,7 @@ use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{Certificate, Client, RequestBuilder, StatusCode, redirect};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use thinkcap_engine::Permanent;
+use thinkcap_error::Permanent;
 use tokio::time::{Instant, sleep};
 use url::{Host, Url};
 
@@ -122,7 +122,7 @@ impl Http {
     }
 
     async fn with_retries(&self, request: impl Fn() -> RequestBuilder) -> Result<String> {
-        let (start, mut pause, mut faults) = (Instant::now(), FIRST_PAUSE, 0);
+        let (start, mut pause, mut errors) = (Instant::now(), FIRST_PAUSE, 0);
         loop {
             let why = match self.try_once(request()).await {
                 Ok(body) => return Ok(body),
@@ -132,8 +132,8 @@ impl Http {
                 }
                 Err(Failure::Away(why)) => why,
                 Err(Failure::Fault(why)) => {
-                    faults += 1;
-                    if faults == MOST_FAULTS {
+                    errors += 1;
+                    if errors == MOST_FAULTS {
                         return Err(anyhow!(why));
                     }
                     why

@@ -6,7 +6,8 @@ use anyhow::{Result, bail};
 use futures::future::BoxFuture;
 use serde::Deserialize;
 use serde_json::json;
-use thinkcap_engine::{Permanent, Token};
+use thinkcap_engine::Token;
+use thinkcap_error::Permanent;
 use tokio::sync::Mutex;
 
 use crate::http::Http;

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use serde::Deserialize;
-use thinkcap_engine::Permanent;
+use thinkcap_error::Permanent;
 
 use crate::http::Http;
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use futures::future::BoxFuture;
 use serde::Deserialize;
-use thinkcap_engine::{Permanent, Request, Sampling, Token};
+use thinkcap_engine::{Request, Sampling, Token};
+use thinkcap_error::Permanent;
 
 pub trait Protocol: Send + Sync {
     /// The server's ids for a text, with no special tokens added.

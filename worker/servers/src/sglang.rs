@@ -4,7 +4,8 @@ use anyhow::{Result, bail};
 use futures::future::BoxFuture;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use thinkcap_engine::{Permanent, Token};
+use thinkcap_engine::Token;
+use thinkcap_error::Permanent;
 
 use crate::http::Http;
 use crate::models;

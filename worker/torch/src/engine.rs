@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use anyhow::Result;
-use thinkcap_engine::{Engine, Permanent, Progress, Request, RequestId};
+use thinkcap_engine::{Engine, Progress, Request, RequestId};
+use thinkcap_error::Permanent;
 
 use crate::batch::{Decoder, PAGE};
 use crate::cpu::CpuDecoder;
@@ -59,7 +60,7 @@ impl TorchEngine {
         self.scheduler.work
     }
 
-    fn fault(&self, request: &Request) -> Option<String> {
+    fn error(&self, request: &Request) -> Option<String> {
         let length = request.context.len() + request.max_new as usize;
         if request.context.is_empty() || request.max_new == 0 {
             Some("a request needs a context and at least one new token".into())
@@ -88,7 +89,7 @@ impl Engine for TorchEngine {
     }
 
     fn submit(&mut self, request: Request) {
-        match self.fault(&request) {
+        match self.error(&request) {
             Some(fault) => self.refusal = Some(Permanent(fault)),
             None => self.scheduler.submit(request),
         }

@@ -26,7 +26,7 @@ use std::fmt;
 use std::path::Path;
 
 use anyhow::Result;
-use thinkcap_engine::Permanent;
+use thinkcap_error::Permanent;
 
 pub use crate::engine::TorchEngine;
 use crate::model::{Checkpoint, Config, Weights};

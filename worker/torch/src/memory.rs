@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use thinkcap_engine::Permanent;
+use thinkcap_error::Permanent;
 
 use crate::Options;
 use crate::batch::PAGE;

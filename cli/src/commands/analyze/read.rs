@@ -16,9 +16,6 @@ const REQUIRED: [&str; 8] =
 const OPTIONAL: [&str; 8] =
     ["answered", "whole", "holdout", "blind", "paired", "options", "stage", "freeze"];
 
-/// What people put between thousands. The point comes first, since it may also start a fraction.
-const THOUSANDS: [char; 6] = ['.', ',', '\'', ' ', '\u{a0}', '\u{202f}'];
-
 /// A kind of value that a cell may hold.
 struct Kind<T> {
     parse: fn(&str) -> Option<T>,
@@ -30,18 +27,13 @@ const COUNT: Kind<u32> =
 const FLAG: Kind<bool> = Kind { parse: flag, expected: "0 or 1" };
 const STAGE: Kind<Stage> = Kind { parse: stage, expected: "probe or target" };
 
-/// Takes `4096`, `4096.0`, `4,096`, `4.096` and `4.096e3`. It refuses `4.000`, which is four in
-/// some places and four thousand in others.
+/// Takes `4096`, `4096.0` as pandas writes it, and `4,096` as a spreadsheet may. It refuses `4.096`
+/// and `4.000`, which are thousands in some countries and fractions in others.
 fn count(text: &str) -> Option<u32> {
     text.parse().ok().or_else(|| {
-        let (head, last) = text.rsplit_once(['.', ',']).unwrap_or((text, ""));
-        let plain = match last.len() == 3 && last.parse::<u32>().is_ok() {
-            true if text.ends_with(".000") || head == "0" => return None,
-            true => text.replace(THOUSANDS, ""),
-            false => format!("{}.{last}", head.replace(&THOUSANDS[1..], "")),
-        };
-        let number: f64 = plain.trim_end_matches('.').parse().ok()?;
-        (f64::from(number as u32) == number).then_some(number as u32)
+        let whole = [".0", ".00"].iter().find_map(|zeros| text.strip_suffix(zeros)).unwrap_or(text);
+        let is_grouped = whole.split(',').skip(1).all(|group| group.len() == 3);
+        whole.replace(',', "").parse().ok().filter(|_| is_grouped)
     })
 }
 
@@ -60,14 +52,16 @@ fn stage(text: &str) -> Option<Stage> {
 }
 
 fn empty(row: &Row, column: &Column) -> anyhow::Error {
-    row.fault(format!("{} is empty; fill it in, or remove the row", column.name()))
+    row.error(format!("{} is empty; fill it in, or remove the row", column.name()))
 }
 
 fn optional<T>(row: &Row, column: &Column, kind: Kind<T>) -> Result<Option<T>> {
     let text = row.text(column);
     let (name, expected) = (column.name(), kind.expected);
-    let fault = || row.fault(format!("{name} is {}; give {expected}", excerpt(&text)));
-    if text.is_empty() { Ok(None) } else { (kind.parse)(&text).map(Some).ok_or_else(fault) }
+    let error_at = || row.error(format!("{name} is {}; give {expected}", excerpt(&text)));
+    let has_decimal_comma = text.contains(',') && row.may_have_decimal_commas();
+    let plain = if has_decimal_comma { text.replace(',', ".").into() } else { Cow::from(&*text) };
+    if text.is_empty() { Ok(None) } else { (kind.parse)(&plain).map(Some).ok_or_else(error_at) }
 }
 
 fn required<T>(row: &Row, column: &Column, kind: Kind<T>) -> Result<T> {
@@ -144,7 +138,7 @@ impl Files {
                 stage: optional(&row, stage, STAGE)?,
                 origin: Origin { file, row: number },
             };
-            check(&record).map_err(|remedy| row.fault(remedy))?;
+            check(&record).map_err(|remedy| row.error(remedy))?;
             self.records.add(&record);
             self.freeze = self.freeze.take().or_else(|| {
                 Some(row.text(freeze)).filter(|text| !text.is_empty()).map(Cow::into_owned)

@@ -1,7 +1,7 @@
 //! The columns of an export, which `thinkcap analyze` reads back.
 
 use thinkcap_crds::{CampaignSpec, Traces};
-use thinkcap_ladder::Row;
+use thinkcap_store::Row;
 
 /// How a column's value is found.
 pub enum Source {

@@ -8,11 +8,11 @@ use std::path::PathBuf;
 
 use columns::{Column, Field, columns};
 use serde::Serializer;
-use thinkcap_crds::CampaignSpec;
-use thinkcap_ladder::{Folder, each_row};
+use thinkcap_crds::{CampaignSpec, CampaignStatus};
+use thinkcap_store::{CampaignStore, each_row};
 
 use crate::exit::Exit;
-use crate::order::{Job, Reach};
+use crate::store_job::{CampaignArgs, Job};
 
 /// Text that starts with one of these gets a leading apostrophe in CSV.
 pub const GUARDED: [char; 7] = ['=', '+', '-', '@', '\t', '\r', '\''];
@@ -26,7 +26,7 @@ pub struct Args {
     #[arg(long)]
     out: Option<PathBuf>,
     #[command(flatten)]
-    reach: Reach,
+    campaign: CampaignArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
@@ -40,19 +40,22 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     if args.format == Format::Parquet && args.out.is_none() && std::io::stdout().is_terminal() {
         return Err(Exit::BadInput.error("Parquet is not text; give --out FILE"));
     }
-    args.reach.carry_out(Job::Export(args.format), args.out.as_deref()).await
+    args.campaign.run_job(Job::Export(args.format), args.out.as_deref()).await
 }
 
+/// `status` is a cluster's. Without it, the one that `thinkcap run` saved says what must be there.
 pub fn export(
-    folder: &Folder,
+    store: &CampaignStore,
     spec: &CampaignSpec,
+    status: Option<CampaignStatus>,
     format: Format,
     mut out: impl Write + Send,
 ) -> anyhow::Result<()> {
+    let status = if status.is_some() { status } else { store.state()?.status() };
     let with_texts = format != Format::Csv;
     let columns = columns(with_texts);
     let each = |take: &mut dyn FnMut(Vec<Field>) -> anyhow::Result<()>| {
-        each_row(folder, spec, with_texts, |row| {
+        each_row(store, spec, status.as_ref(), with_texts, |row| {
             take(columns.iter().map(|c| c.field(&row, spec)).collect())
         })
     };
@@ -60,8 +63,13 @@ pub fn export(
     match format {
         Format::Csv => {
             let mut csv = csv::Writer::from_writer(out);
-            csv.write_record(names())?;
-            each(&mut |fields| Ok(csv.write_record(fields.into_iter().map(cell))?))?;
+            // The header waits for the first row, so that an export that fails prints nothing.
+            let mut header = Some(names());
+            each(&mut |fields| {
+                header.take().map(|header| csv.write_record(header)).transpose()?;
+                Ok(csv.write_record(fields.into_iter().map(cell))?)
+            })?;
+            header.map(|header| csv.write_record(header)).transpose()?;
             Ok(csv.flush()?)
         }
         Format::Jsonl => each(&mut |fields| {

@@ -8,7 +8,7 @@ use thinkcap_tests::{Pretend, Sandbox, grid, merged};
 use super::rig::{long, stall, tiny};
 
 #[tokio::test]
-async fn a_campaign_of_a_thousand_cells_fits_its_status_its_books_and_its_freeze() {
+async fn a_campaign_of_a_thousand_cells_fits_its_status_its_state_and_its_freeze() {
     let Some(sandbox) = Sandbox::open("size").await else { return };
     let names = |count| (0..count).map(|i| long(&format!("n{i}"))).collect::<Vec<_>>();
     let budgets: Vec<u32> = (1..=20).map(|step| step * 50_000).collect();

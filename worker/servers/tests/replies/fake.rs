@@ -7,7 +7,8 @@ use axum::Router;
 use axum::body::Bytes;
 use axum::http::{StatusCode, Uri};
 use serde_json::{Value, json};
-use thinkcap_engine::{Engine, Permanent, Request, Sampling, Token};
+use thinkcap_engine::{Engine, Request, Sampling, Token};
+use thinkcap_error::is_permanent;
 use thinkcap_servers::{Kind, Options, ServerEngine};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
@@ -124,8 +125,4 @@ pub fn request(max_new: u32) -> Request {
 /// As many tokens as `limit` asks for, none of which stops.
 pub fn filler(limit: &Value) -> Vec<Token> {
     vec![5; limit.as_u64().unwrap() as usize]
-}
-
-pub fn is_permanent(error: &anyhow::Error) -> bool {
-    error.chain().any(|cause| cause.is::<Permanent>())
 }

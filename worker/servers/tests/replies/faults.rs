@@ -2,9 +2,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use thinkcap_engine::{Engine, Token};
+use thinkcap_error::is_permanent;
 use thinkcap_servers::Kind;
 
-use crate::fake::{Answer, Fake, KEY, STOP, filler, is_permanent, request};
+use crate::fake::{Answer, Fake, KEY, STOP, filler, request};
 
 fn completion(tokens: &[Token], reason: &str) -> Answer {
     (200, json!({"choices": [{"token_ids": tokens, "finish_reason": reason}]}))

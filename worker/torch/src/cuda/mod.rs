@@ -7,7 +7,8 @@ mod tables;
 
 use anyhow::Result;
 use tch::{Kind, Tensor};
-use thinkcap_engine::{Permanent, Token};
+use thinkcap_engine::Token;
+use thinkcap_error::Permanent;
 
 use self::driver::DRIVER;
 use self::kernels::Kernels;

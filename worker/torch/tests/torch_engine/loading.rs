@@ -8,7 +8,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 use tch::{Kind, Tensor};
 use tempfile::TempDir;
-use thinkcap_engine::{Engine, Permanent};
+use thinkcap_engine::Engine;
+use thinkcap_error::Permanent;
 use thinkcap_torch::{Device, Options, TorchEngine, check, gpu_seen};
 
 use crate::{VOCAB, devices, load, reference, request, run_one};

@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use thinkcap_engine::{Engine, Request, RequestId, Sampling, Token};
+use thinkcap_test_support::{Lack, skip};
 use thinkcap_torch::{Device, Options, TorchEngine, gpu_seen};
 
 const PLAIN: Sampling = Sampling { temperature: 1.0, top_p: 1.0, top_k: 0 };
@@ -16,6 +17,9 @@ const PLAIN: Sampling = Sampling { temperature: 1.0, top_p: 1.0, top_k: 0 };
 const VOCAB: Token = 83;
 
 fn devices() -> impl Iterator<Item = Device> {
+    if !gpu_seen() {
+        skip(Lack::Gpu, "its CUDA half, since no GPU is seen");
+    }
     [Device::Cpu].into_iter().chain(gpu_seen().then_some(Device::Cuda))
 }
 

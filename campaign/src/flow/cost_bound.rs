@@ -1,0 +1,62 @@
+//! The most that a spec can ask for, before anything is known of its models.
+
+use serde::Serialize;
+use thinkcap_crds::{CampaignSpec, Purchase, Traces};
+
+use super::Platform;
+use super::plan::budgets_per_task;
+
+/// The most work for some pairs: every trace thinks to its cap, and every answer is as long as it
+/// may be.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CostBound {
+    pub cells: u64,
+    /// On a cluster, and without the scout's.
+    pub jobs: u64,
+    pub thinking_tokens: u64,
+    pub answer_tokens: u64,
+}
+
+impl CostBound {
+    /// One pair's probe and its targets, when each cell has so many responses.
+    pub fn of_pair(spec: &CampaignSpec, responses: u64) -> [Self; 2] {
+        let stage = |budgets: &[u32], from: u32| {
+            let thinking = match spec.traces {
+                Traces::Shared => budgets.last().map_or(0, |top| top.saturating_sub(from).into()),
+                Traces::Independent => budgets.iter().copied().map(u64::from).sum(),
+            };
+            let cells = budgets.len() as u64;
+            Self {
+                cells,
+                jobs: cells.div_ceil(budgets_per_task(spec, Platform::Cluster) as u64),
+                thinking_tokens: responses.saturating_mul(thinking),
+                answer_tokens: responses
+                    .saturating_mul(cells * u64::from(spec.budgets.answer_tokens)),
+            }
+        };
+        let budgets = &spec.budgets;
+        let targets = if spec.purchase == Purchase::None { &[][..] } else { &budgets.targets };
+        [stage(&budgets.probe, 0), stage(targets, budgets.probe_top())]
+    }
+
+    /// The Jobs with no GPU: one prepares each model, and one stores the freeze.
+    pub fn jobs_without_gpu(spec: &CampaignSpec) -> u64 {
+        spec.models.len() as u64 + 1
+    }
+
+    pub fn tokens(&self) -> u64 {
+        self.thinking_tokens.saturating_add(self.answer_tokens)
+    }
+}
+
+impl std::iter::Sum for CostBound {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |a, b| Self {
+            cells: a.cells + b.cells,
+            jobs: a.jobs + b.jobs,
+            thinking_tokens: a.thinking_tokens.saturating_add(b.thinking_tokens),
+            answer_tokens: a.answer_tokens.saturating_add(b.answer_tokens),
+        })
+    }
+}

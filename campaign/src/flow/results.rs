@@ -1,0 +1,301 @@
+//! All that finished work has reported. It can be rebuilt from the store with no GPU.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use thinkcap_crds::{Budgets, CampaignSpec};
+
+use super::{BenchmarkPin, ModelPin, Pair, Report, Stored, Task, Work, experiment};
+use crate::{Look, Summary};
+
+/// All that finished work has reported.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Results {
+    format: u32,
+    pub(super) models: BTreeMap<String, ModelPin>,
+    pub(super) benchmarks: BTreeMap<String, BenchmarkPin>,
+    /// The version of the graders that every cell and look here was graded by.
+    pub(super) grader: Option<u32>,
+    pairs: BTreeMap<String, PairResults>,
+    /// The hash of the freeze that the store holds.
+    pub(super) published: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct PairResults {
+    pub cells: BTreeMap<u32, Summary>,
+    pub looks: Vec<Look>,
+    #[serde(rename = "holdings")]
+    pub stored: Stored,
+    #[serde(default, skip_serializing_if = "Outdated::is_empty")]
+    pub outdated: Outdated,
+}
+
+/// What was measured with an earlier version of the graders, and is to be graded again.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Outdated {
+    pub cells: BTreeSet<u32>,
+    /// The traces and the budget of each look.
+    pub looks: BTreeSet<(u64, u32)>,
+}
+
+impl Outdated {
+    fn is_empty(&self) -> bool {
+        self.cells.is_empty() && self.looks.is_empty()
+    }
+}
+
+/// Reports that cannot be true of their task. Nothing of them is recorded.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ReportError {
+    #[error("the workers' reports do not match the task")]
+    Mismatch,
+    #[error("the cell at {budget} has {found} responses, not {expected}")]
+    NotWhole { budget: u32, found: u64, expected: u64 },
+    #[error("{0} changed during the campaign; restore it, or apply the campaign under a new name")]
+    Changed(String),
+}
+
+impl Default for Results {
+    fn default() -> Self {
+        let (models, benchmarks, pairs) = Default::default();
+        Self { format: 1, models, benchmarks, grader: None, pairs, published: None }
+    }
+}
+
+impl Results {
+    /// Takes in a finished task's reports, one for each shard. Doing so twice changes nothing.
+    pub fn record(
+        &mut self,
+        spec: &CampaignSpec,
+        task: &Task,
+        reports: &[Report],
+    ) -> Result<(), ReportError> {
+        if reports.len() != task.shards as usize {
+            return Err(ReportError::Mismatch);
+        }
+        match (&task.work, reports) {
+            (Work::Prepare { model: name }, [Report::Prepared { model, grader, benchmarks }]) => {
+                self.record_pins(spec, name, model, *grader, benchmarks)
+            }
+            (Work::Cells { pair, budgets, .. }, _) => self.record_cells(pair, budgets, reports),
+            (Work::Scout { pair, budgets, .. }, _) => self.record_looks(pair, budgets, reports),
+            (Work::Publish { freeze }, [Report::Published]) => {
+                self.published = Some(freeze.clone());
+                Ok(())
+            }
+            _ => Err(ReportError::Mismatch),
+        }
+    }
+
+    /// Counts the tokens of a task that was stopped, since it may never run to its end.
+    pub fn record_stop(&mut self, task: &Task, sampled: u64) {
+        if let Some((pair, _)) = task.cells().filter(|_| sampled > 0) {
+            self.note_stored(pair, Stored { sampled, ..Stored::default() });
+        }
+    }
+
+    /// For a task that succeeded but whose reports are lost: its cells are then read back from the
+    /// store by a task with no GPU. Other tasks only need to run again.
+    pub fn presume_stored(&mut self, spec: &CampaignSpec, task: &Task) {
+        if let Work::Cells { pair, budgets, .. } = &task.work {
+            self.entry(pair).stored.budgets |= mask(&spec.budgets, budgets);
+        }
+    }
+
+    /// If a task with no GPU could not read cells that were only thought to be stored, has them
+    /// planned as needing to be sampled, and says so.
+    pub(super) fn doubt_stored(&mut self, spec: &CampaignSpec, task: &Task) -> bool {
+        let (Work::Cells { pair, budgets, .. }, false) = (&task.work, task.samples) else {
+            return false;
+        };
+        let known = self.entry(pair);
+        let was_measured = budgets.iter().any(|budget| known.outdated.cells.contains(budget));
+        if !was_measured {
+            known.stored.budgets &= !mask(&spec.budgets, budgets);
+        }
+        !was_measured
+    }
+
+    /// Has every model and benchmark checked again.
+    pub fn recheck(&mut self) {
+        self.models.clear();
+    }
+
+    /// Puts back which pairs were blind at the freeze, so that the same freeze can be made again
+    /// after targets have run.
+    pub fn recall_blindness(&mut self, spec: &CampaignSpec, was_blind: impl Fn(&Pair) -> bool) {
+        for pair in Pair::all(spec) {
+            self.entry(&pair).stored.beyond = !was_blind(&pair);
+        }
+    }
+
+    /// The pin of a model, once it is prepared.
+    pub fn model(&self, name: &str) -> Option<&ModelPin> {
+        self.models.get(name)
+    }
+
+    /// The thinking tokens that this campaign has sampled for a pair.
+    pub fn sampled(&self, pair: &Pair) -> u64 {
+        self.pair(pair).map_or(0, |known| known.stored.sampled)
+    }
+
+    pub(super) fn pair(&self, pair: &Pair) -> Option<&PairResults> {
+        self.pairs.get(&pair.key())
+    }
+
+    pub(super) fn is_stored(&self, spec: &CampaignSpec, pair: &Pair, budgets: &[u32]) -> bool {
+        let wanted = mask(&spec.budgets, budgets);
+        self.pair(pair).is_some_and(|known| known.stored.budgets & wanted == wanted)
+    }
+
+    /// What a freeze says that it rests on.
+    pub fn inputs(&self, spec: &CampaignSpec) -> Value {
+        json!({
+            "experiment": experiment(spec), "models": self.models,
+            "benchmarks": self.benchmarks, "graderVersion": self.grader,
+        })
+    }
+
+    fn entry(&mut self, pair: &Pair) -> &mut PairResults {
+        self.pairs.entry(pair.key()).or_default()
+    }
+
+    /// A newer version of the graders outdates all that is measured, so that no two cells of a
+    /// campaign differ in it. False if this version is itself outdated.
+    fn adopt_grader(&mut self, version: u32) -> bool {
+        if self.grader.is_some_and(|known| known < version) {
+            for PairResults { cells, looks, outdated, .. } in self.pairs.values_mut() {
+                outdated.cells.extend(std::mem::take(cells).into_keys());
+                outdated.looks.extend(looks.drain(..).map(|look| (look.traces, look.budget)));
+            }
+        }
+        self.grader = self.grader.max(Some(version));
+        self.grader == Some(version)
+    }
+
+    /// The store only grows, so an old report that arrives late takes nothing back.
+    fn note_stored(&mut self, pair: &Pair, new: Stored) -> &mut PairResults {
+        let known = self.entry(pair);
+        known.stored.budgets |= new.budgets;
+        known.stored.beyond |= new.beyond;
+        known.stored.sampled = known.stored.sampled.max(new.sampled);
+        known
+    }
+
+    fn record_pins(
+        &mut self,
+        spec: &CampaignSpec,
+        name: &str,
+        model: &ModelPin,
+        grader: u32,
+        benchmarks: &[(BenchmarkPin, Stored)],
+    ) -> Result<(), ReportError> {
+        if benchmarks.len() != spec.benchmarks.len() {
+            return Err(ReportError::Mismatch);
+        }
+        let named = || spec.benchmarks.iter().map(|benchmark| &benchmark.name).zip(benchmarks);
+        let moved = named()
+            .find(|(name, (pin, _))| self.benchmarks.get(*name).is_some_and(|old| old != pin));
+        if let Some((name, _)) = moved {
+            return Err(ReportError::Changed(format!("benchmark {name}")));
+        } else if self.models.get(name).is_some_and(|old| old != model) {
+            return Err(ReportError::Changed(format!("model {name}")));
+        }
+        self.adopt_grader(grader);
+        if self.models.insert(name.to_owned(), model.clone()).is_some() {
+            return Ok(());
+        }
+        for (benchmark, (pin, stored)) in named() {
+            self.benchmarks.insert(benchmark.clone(), pin.clone());
+            let known = self.entry(&Pair { model: name.to_owned(), benchmark: benchmark.clone() });
+            known.stored = *stored;
+        }
+        Ok(())
+    }
+
+    fn record_cells(
+        &mut self,
+        pair: &Pair,
+        budgets: &[u32],
+        reports: &[Report],
+    ) -> Result<(), ReportError> {
+        let (summaries, stored, grader) =
+            add_up(budgets, reports, Summary::merge, |report| match report {
+                Report::Measured { summaries, stored, grader } => {
+                    Some((summaries, *stored, *grader))
+                }
+                _ => None,
+            })?;
+        let pin = self.benchmarks.get(&pair.benchmark).ok_or(ReportError::Mismatch)?;
+        let expected = pin.items * u64::from(pin.seeds);
+        for (&budget, summary) in budgets.iter().zip(&summaries) {
+            if summary.responses() != expected {
+                return Err(ReportError::NotWhole { budget, found: summary.responses(), expected });
+            }
+        }
+        let is_current = self.adopt_grader(grader);
+        let known = self.note_stored(pair, stored);
+        for (&budget, summary) in budgets.iter().zip(summaries) {
+            if is_current {
+                known.outdated.cells.remove(&budget);
+                known.cells.entry(budget).or_insert(summary);
+            } else {
+                known.outdated.cells.insert(budget);
+            }
+        }
+        Ok(())
+    }
+
+    fn record_looks(
+        &mut self,
+        pair: &Pair,
+        budgets: &[u32],
+        reports: &[Report],
+    ) -> Result<(), ReportError> {
+        let (looks, stored, grader) =
+            add_up(budgets, reports, Look::merge, |report| match report {
+                Report::Scouted { looks, stored, grader } => Some((looks, *stored, *grader)),
+                _ => None,
+            })?;
+        let is_current = self.adopt_grader(grader);
+        let known = self.note_stored(pair, stored);
+        for look in looks {
+            let size = (look.traces, look.budget);
+            if !is_current {
+                known.outdated.looks.insert(size);
+                continue;
+            }
+            known.outdated.looks.remove(&size);
+            if !known.looks.iter().any(|old| (old.traces, old.budget) == size) {
+                known.looks.push(look);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Adds up the shards' figures for each budget. All must have one version of the graders.
+fn add_up<T: Clone>(
+    budgets: &[u32],
+    reports: &[Report],
+    merge: fn(&mut T, &T),
+    parts: impl Fn(&Report) -> Option<(&Vec<T>, Stored, u32)>,
+) -> Result<(Vec<T>, Stored, u32), ReportError> {
+    let parts = |report| parts(report).filter(|(figures, ..)| figures.len() == budgets.len());
+    let mut shards = reports.iter().map(parts);
+    let (first, mut stored, grader) = shards.next().flatten().ok_or(ReportError::Mismatch)?;
+    let mut totals = first.clone();
+    for shard in shards {
+        let (figures, more, _) =
+            shard.filter(|shard| shard.2 == grader).ok_or(ReportError::Mismatch)?;
+        totals.iter_mut().zip(figures).for_each(|(total, figure)| merge(total, figure));
+        stored.merge(more);
+    }
+    Ok((totals, stored, grader))
+}
+
+fn mask(all: &Budgets, budgets: &[u32]) -> u32 {
+    Stored::mask(all, |budget| budgets.contains(&budget))
+}

@@ -1,0 +1,166 @@
+use std::path::Path;
+
+use anyhow::Result;
+use thinkcap_crds::Model;
+
+use super::assert_permanent;
+use super::local_hub::{LocalHub, commit};
+use crate::ModelFiles;
+use crate::model::fetch_from;
+
+const FILES: [(&str, &str); 8] = [
+    ("config.json", "config"),
+    ("model-1.safetensors", "the first half of the weights"),
+    ("model-2.safetensors", "the second half"),
+    (
+        "model.safetensors.index.json",
+        r#"{"weight_map": {"a": "model-1.safetensors", "b": "model-2.safetensors"}}"#,
+    ),
+    ("consolidated.safetensors", "another copy"),
+    ("q4/model.gguf", "quantized"),
+    ("tokenizer.json", "tokenizer"),
+    ("generation_config.json", "end of turn"),
+];
+
+fn model(source: &str) -> Model {
+    Model { name: "m".into(), source: source.into(), ..Model::default() }
+}
+
+async fn fetch(local: &LocalHub, source: &str) -> Result<ModelFiles> {
+    fetch_from(&local.hub, &model(source), None, true, &local.places).await
+}
+
+fn digests(files: ModelFiles) -> [String; 2] {
+    [files.weights_digest, files.tokenizer_digest]
+}
+
+fn save(local: &LocalHub, name: &str, text: &str) {
+    let file = Path::new(&local.places.base).join("own/copy").join(name);
+    crate::cache::write(&file, text).unwrap();
+}
+
+#[tokio::test]
+async fn digests_follow_content_wherever_it_is_and_whatever_is_fetched() {
+    let local = LocalHub::start(&FILES).await;
+    let light = fetch_from(&local.hub, &model("a/b"), None, false, &local.places).await.unwrap();
+    assert_eq!(local.requests_for("model-"), 0);
+    assert_eq!(fetch(&local, "a/b").await.unwrap(), light);
+    assert_eq!([local.requests_for("model-"), local.requests_for("consolidated")], [2, 0]);
+    assert_eq!(light.revision, Some(commit(0)));
+
+    FILES.iter().for_each(|(name, text)| save(&local, name, text));
+    let mut before = digests(light);
+    for (name, changes) in [
+        ("README.md", [false, false]),
+        ("config.json", [true, false]),
+        ("model-2.safetensors", [true, false]),
+        ("generation_config.json", [false, true]),
+        ("chat_template.jinja", [false, true]),
+    ] {
+        save(&local, name, "changed");
+        let after = digests(fetch(&local, "own/copy").await.unwrap());
+        assert_eq!([after[0] != before[0], after[1] != before[1]], changes, "{name}");
+        before = after;
+    }
+}
+
+#[tokio::test]
+async fn a_named_gguf_stands_for_the_weights() {
+    let local = LocalHub::start(&FILES).await;
+    let spec = Model { gguf: Some("q4/model.gguf".into()), ..model("a/b") };
+    let files = fetch_from(&local.hub, &spec, None, true, &local.places).await.unwrap();
+    assert!(files.folder.join("q4/model.gguf").is_file());
+    assert_eq!(local.requests_for("model-"), 0);
+    assert_ne!(files.weights_digest, fetch(&local, "a/b").await.unwrap().weights_digest);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn many_at_once_download_each_file_once() {
+    let local = LocalHub::start(&FILES).await;
+    futures::future::try_join_all((0..8).map(|_| fetch(&local, "a/b"))).await.unwrap();
+    assert_eq!(local.requests_for("model-1"), 1);
+}
+
+#[tokio::test]
+async fn outages_cuts_and_corruption_still_give_the_true_file() {
+    for (outages, corruptions, cut_after) in [(4, 0, None), (0, 5, None), (0, 0, Some(2))] {
+        let local = LocalHub::start(&FILES).await;
+        let set = |script: &mut super::local_hub::Script| {
+            (script.outages, script.corruptions, script.cut_after) =
+                (outages, corruptions, cut_after);
+        };
+        set(&mut local.script());
+        let folder = fetch(&local, "a/b").await.unwrap().folder;
+        for (name, text) in &FILES[..4] {
+            assert_eq!(std::fs::read_to_string(folder.join(name)).unwrap(), *text);
+        }
+    }
+}
+
+#[tokio::test]
+async fn what_the_hubs_own_client_holds_is_used_if_it_is_sound() {
+    let local = LocalHub::start(&FILES).await;
+    let blob = |text| {
+        let name = hex::encode(<sha2::Sha256 as sha2::Digest>::digest(text));
+        local.hub.other_cache.as_ref().unwrap().join("models--a--b/blobs").join(name)
+    };
+    let ((_, sound), (second, text)) = (FILES[1], FILES[2]);
+    crate::cache::write(&blob(sound), sound).unwrap();
+    crate::cache::write(&blob(text), &text.to_uppercase()).unwrap();
+    let folder = fetch(&local, "a/b").await.unwrap().folder;
+    assert_eq!([local.requests_for("model-1"), local.requests_for("model-2")], [0, 1]);
+    assert_eq!(std::fs::read_to_string(folder.join(second)).unwrap(), text);
+    assert_eq!(std::fs::read_to_string(blob(text)).unwrap(), text.to_uppercase());
+}
+
+#[tokio::test]
+async fn lasting_trouble_leaves_no_file_and_may_be_retried() {
+    let local = LocalHub::start(&FILES).await;
+    let light = fetch_from(&local.hub, &model("a/b"), None, false, &local.places).await.unwrap();
+    local.script().corruptions = 1000;
+    let error = fetch(&local, "a/b").await.unwrap_err();
+    assert!(!thinkcap_error::is_permanent(&error), "{error:#}");
+    assert!(!light.folder.join("model-1.safetensors").exists());
+}
+
+#[tokio::test]
+async fn a_full_cache_serves_when_the_hub_does_not() {
+    let mut local = LocalHub::start(&FILES).await;
+    let files = fetch(&local, "a/b").await.unwrap();
+    local.script().outages = 1000;
+    assert_eq!(fetch(&local, "a/b").await.unwrap(), files);
+    local.hub.offline = true;
+    local.script().requests.clear();
+    assert_eq!(fetch(&local, "a/b").await.unwrap(), files);
+    assert_permanent(fetch(&local, "a/other").await, "HF_HUB_OFFLINE");
+    assert_eq!(local.requests_for(""), 0);
+}
+
+#[tokio::test]
+async fn what_a_model_lacks_is_named() {
+    let local = LocalHub::start(&[]).await;
+    assert_permanent(fetch(&local, "./absent").await, "absent is no folder");
+    save(&local, "config.json", "");
+    assert_permanent(fetch(&local, "own/copy").await, "no tokenizer.json");
+    save(&local, "tokenizer.json", "");
+    assert_permanent(fetch(&local, "own/copy").await, "no .safetensors");
+    let served = Model { endpoint: Some("http://server".into()), ..model("own/copy") };
+    fetch_from(&local.hub, &served, None, false, &local.places).await.unwrap();
+    save(&local, FILES[3].0, FILES[3].1);
+    assert_permanent(fetch(&local, "own/copy").await, "no model-1.safetensors");
+}
+
+#[tokio::test]
+async fn a_large_file_is_hashed_again_only_when_it_changes() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("large");
+    let mut file = std::fs::File::create(&path).unwrap();
+    file.set_len(32 << 20).unwrap();
+    let digest = async || crate::cache::digest(&path, folder.path()).await.unwrap();
+    let (first, time) = (digest().await, file.metadata().unwrap().modified().unwrap());
+    std::io::Write::write_all(&mut file, b"changed").unwrap();
+    file.set_modified(time).unwrap();
+    assert_eq!(digest().await, first);
+    file.set_modified(time + std::time::Duration::from_nanos(1000)).unwrap();
+    assert_ne!(digest().await, first);
+}

@@ -1,0 +1,35 @@
+//! Records and a campaign's documents: writing them, reading them back, and verifying them.
+//!
+//! Functions here block. They reach the store through a Tokio handle, so call them from a thread
+//! that is not running async code.
+
+mod campaign;
+mod items;
+mod losses;
+mod objects;
+mod pair;
+mod pins;
+pub mod records;
+mod recount;
+mod reread;
+mod rows;
+mod scout;
+mod state;
+mod summaries;
+pub mod tokenizer;
+mod verify;
+
+pub use campaign::CampaignStore;
+pub use items::Items;
+pub use losses::check_records;
+pub use pair::{OpenItem, PairRecords, Shard};
+pub use pins::{Markers, PinnedBenchmark, PinnedModel, changed};
+pub use reread::reread;
+pub use rows::{Row, Texts, each_row};
+pub use scout::CappedTraces;
+pub use state::{SavedState, SpendFile};
+pub use summaries::Summaries;
+pub use verify::{Verified, verify};
+
+/// A token id of the model's own tokenizer.
+pub type Token = u32;

@@ -1,0 +1,275 @@
+//! One pair's records, as one campaign sees them.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use futures::{StreamExt, stream};
+use object_store::path::Path;
+use thinkcap_campaign::{Pair, Response, Stored};
+use thinkcap_crds::{Budgets, CampaignSpec, GraderKind, Traces};
+use thinkcap_error::permanent;
+use thinkcap_inputs::{Item, Question, grader_of};
+
+use crate::pins::{benchmark_file, model_file};
+use crate::records::{Answer, Grade, ItemRecords, Key, Log, Record};
+use crate::recount::Recount;
+use crate::{CampaignStore, Items, PinnedBenchmark, PinnedModel};
+
+/// How many items are fetched ahead of the one in hand.
+const READ_AHEAD: usize = 16;
+
+/// Which of a pair's items a worker takes.
+#[derive(Clone, Copy)]
+pub struct Shard {
+    pub index: u32,
+    pub of: u32,
+}
+
+impl Shard {
+    pub const ALL: Self = Self { index: 0, of: 1 };
+
+    pub fn holds(self, position: u64) -> bool {
+        position % u64::from(self.of) == u64::from(self.index)
+    }
+}
+
+/// One pair's records, as one campaign sees them.
+pub struct PairRecords {
+    pub store: CampaignStore,
+    pub names: Pair,
+    pub model: PinnedModel,
+    pub benchmark: PinnedBenchmark,
+    pub budgets: Budgets,
+    /// The version of the graders whose grades the campaign counts.
+    pub grader_version: u32,
+    items: Items,
+    seed: u32,
+    traces: Traces,
+    /// The hash of the forced close.
+    forced: Key,
+}
+
+/// An item with its records.
+pub struct OpenItem {
+    /// Counts from 0 in the benchmark.
+    pub position: u64,
+    pub item: Item,
+    /// What each sample is asked.
+    pub questions: Vec<Question>,
+    pub records: ItemRecords,
+    pub log: Log,
+    /// The thinking tokens that this campaign paid for.
+    pub sampled: u64,
+}
+
+impl PairRecords {
+    /// `None` until the pair has been prepared.
+    pub(crate) fn find(
+        store: &CampaignStore,
+        spec: &CampaignSpec,
+        names: &Pair,
+    ) -> anyhow::Result<Option<Self>> {
+        let pins = store.model(&names.model)?.zip(store.benchmark(&names.benchmark)?);
+        let Some((model, benchmark)) = pins else { return Ok(None) };
+        Ok(Some(Self {
+            items: store.items(&benchmark.pin.sha256)?,
+            forced: Key::of_ids(&model.markers.forced),
+            grader_version: store.upgraded_graders()?.unwrap_or(benchmark.grader_version),
+            store: store.clone(),
+            names: names.clone(),
+            budgets: spec.budgets.clone(),
+            seed: spec.seed,
+            traces: spec.traces,
+            model,
+            benchmark,
+        }))
+    }
+
+    pub fn open(
+        store: &CampaignStore,
+        spec: &CampaignSpec,
+        names: &Pair,
+    ) -> anyhow::Result<Arc<Self>> {
+        Self::find(store, spec, names)?.map(Arc::new).ok_or_else(|| {
+            permanent!(
+                "the store lacks {} or {}; check that it is the store that this campaign ran on, \
+                 and that the experiment is unchanged",
+                store.path(&model_file(&names.model)),
+                benchmark_file(&names.benchmark)
+            )
+        })
+    }
+
+    /// For a worker, which grades with today's graders. The campaign counts their grades from now on.
+    pub fn open_to_grade(
+        store: &CampaignStore,
+        spec: &CampaignSpec,
+        names: &Pair,
+    ) -> anyhow::Result<Arc<Self>> {
+        let (pair, ours) = (Self::open(store, spec, names)?, thinkcap_graders::VERSION);
+        match pair.grader_version {
+            used if used == ours => Ok(pair),
+            used if used < ours => {
+                store.upgrade_graders().and_then(|()| Self::open(store, spec, names))
+            }
+            used => Err(permanent!(
+                "the campaign uses version {used} of the graders, and this thinkcap has {ours}; upgrade it"
+            )),
+        }
+    }
+
+    pub fn samples(&self) -> std::ops::Range<u32> {
+        0..self.benchmark.pin.seeds
+    }
+
+    pub fn shares_traces(&self) -> bool {
+        self.traces == Traces::Shared
+    }
+
+    /// Marks the records that this campaign writes for this pair.
+    pub fn writer(&self) -> String {
+        format!("{}/{}/{}", self.store.name, self.names.model, self.names.benchmark)
+    }
+
+    pub fn trace_key(&self, open: &OpenItem, sample: u32, budget: u32) -> Key {
+        let budget = budget.to_le_bytes();
+        Key::of(&[
+            &self.model.sampler.bytes(),
+            open.item.id.as_bytes(),
+            open.questions[sample as usize].prompt.as_bytes(),
+            &sample.to_le_bytes(),
+            if self.shares_traces() { &[] } else { &budget },
+        ])
+    }
+
+    /// A trace that ended by itself has one answer, whatever the budget.
+    pub fn answer_key(&self, trace: Key, thinking_tokens: u32, hit_cap: bool) -> Key {
+        let (forced, is_forced) =
+            (self.forced.bytes(), hit_cap || self.model.markers.close.is_none());
+        Key::of(&[
+            &trace.bytes(),
+            &thinking_tokens.to_le_bytes(),
+            &[u8::from(hit_cap)],
+            if is_forced { &forced } else { &[] },
+            &self.budgets.answer_tokens.to_le_bytes(),
+        ])
+    }
+
+    fn grade_key(&self, version: u32, open: &OpenItem, answer: &Answer) -> Key {
+        let grader: &[u8] = match self.benchmark.grader {
+            GraderKind::Integer => b"integer",
+            GraderKind::Math => b"math",
+            GraderKind::Choice => b"choice",
+        };
+        let gold = &open.questions[answer.sample as usize].gold;
+        Key::of(&[&answer.key.bytes(), grader, &version.to_le_bytes(), gold.as_bytes()])
+    }
+
+    /// The stored grade of an answer, by one version of the graders.
+    pub fn stored_grade<'a>(
+        &self,
+        version: u32,
+        open: &'a OpenItem,
+        answer: &Answer,
+    ) -> Option<&'a Grade> {
+        open.records.grade(self.grade_key(version, open, answer))
+    }
+
+    /// Grades an answer with today's graders.
+    pub fn grade(&self, open: &OpenItem, answer: &Answer) -> Grade {
+        let gold = &open.questions[answer.sample as usize].gold;
+        let thinkcap_graders::Grade { extracted, correct } =
+            thinkcap_graders::grade(grader_of(self.benchmark.grader), gold, &answer.text);
+        Grade { key: self.grade_key(thinkcap_graders::VERSION, open, answer), extracted, correct }
+    }
+
+    pub async fn read_item(&self, position: u64, item: Item) -> anyhow::Result<OpenItem> {
+        let questions: Vec<_> = self.samples().map(|sample| item.ask(self.seed, sample)).collect();
+        let key = Key::of(&[item.id.as_bytes(), questions[0].prompt.as_bytes()]);
+        let path = Path::from(format!("records/{}/{key}", self.model.sampler));
+        let (mut records, mut sampled, writer) = (ItemRecords::default(), 0, self.writer());
+        let log = Log::read(&*self.store.objects, path, |segment| {
+            segment.records.into_iter().try_for_each(|record| {
+                if let (Record::Stretch { ids, .. }, true) = (&record, segment.by == writer) {
+                    let ended = self.model.markers.ends().any(|end| ids.last() == Some(&end));
+                    sampled += ids.len() as u64 - u64::from(ended);
+                }
+                records.load(record)
+            })
+        });
+        let Pair { model, benchmark } = &self.names;
+        let log =
+            log.await.with_context(|| format!("{model} on {benchmark}, item {:?}", item.id))?;
+        Ok(OpenItem { position, item, questions, records, log, sampled })
+    }
+
+    /// A shard's items in order. The next few are fetched while the caller works.
+    pub fn read(
+        self: &Arc<Self>,
+        shard: Shard,
+    ) -> anyhow::Result<impl Iterator<Item = anyhow::Result<OpenItem>> + use<>> {
+        let (pair, runtime) = (self.clone(), self.store.runtime.clone());
+        let items =
+            (0..).zip(self.items.iter()?).filter(move |(position, _)| shard.holds(*position));
+        let spawn = move |(position, item): (u64, anyhow::Result<Item>)| {
+            let pair = pair.clone();
+            runtime.spawn(async move { pair.read_item(position, item?).await })
+        };
+        let fetches = stream::iter(items).map(spawn).buffered(READ_AHEAD);
+        Ok(futures::executor::block_on_stream(Box::pin(fetches)).map(|fetched| fetched?))
+    }
+
+    /// A sample's answer at a budget, if the store has it.
+    pub fn answer<'a>(&self, open: &'a OpenItem, sample: u32, budget: u32) -> Option<&'a Answer> {
+        let trace = self.trace_key(open, sample, budget);
+        let allowed = Recount::of(budget, open.records.trace(trace), &self.model.markers)?;
+        open.records.answer(self.answer_key(trace, allowed.thinking_tokens, allowed.hit_cap))
+    }
+
+    /// What a summary counts of a sample at a budget. Nothing beyond that budget has a part in it.
+    pub fn response(&self, open: &OpenItem, sample: u32, budget: u32) -> Option<Response> {
+        self.response_by(self.grader_version, open, sample, budget)
+    }
+
+    /// The same with the stored grade of one version of the graders.
+    pub(crate) fn response_by(
+        &self,
+        version: u32,
+        open: &OpenItem,
+        sample: u32,
+        budget: u32,
+    ) -> Option<Response> {
+        let answer = self.answer(open, sample, budget)?;
+        let grade = self.stored_grade(version, open, answer)?;
+        let trace = open.records.trace(answer.trace);
+        let digest = Key::of(&[
+            &grade.key.bytes(),
+            &answer.context.bytes(),
+            &Key::of_ids(&answer.ids).bytes(),
+            answer.text.as_bytes(),
+            &[u8::from(grade.correct), u8::from(grade.extracted.is_some())],
+        ]);
+        Some(Response {
+            sample,
+            thinking_tokens: answer.thinking_tokens,
+            hit_cap: answer.hit_cap,
+            correct: grade.correct,
+            answered: grade.extracted.is_some(),
+            faithful: Recount::of(budget, trace, &self.model.markers)?.matches(answer),
+            digest: digest.0,
+        })
+    }
+
+    /// Whether the store has an answer of each of the item's samples at this budget.
+    pub(crate) fn is_answered(&self, open: &OpenItem, budget: u32) -> bool {
+        self.samples().all(|sample| self.answer(open, sample, budget).is_some())
+    }
+
+    pub fn stored(&self, open: &OpenItem) -> Stored {
+        Stored {
+            budgets: Stored::mask(&self.budgets, |budget| self.is_answered(open, budget)),
+            beyond: open.records.longest() > self.budgets.probe_top() as usize,
+            sampled: open.sampled,
+        }
+    }
+}
