@@ -1,6 +1,7 @@
 //! The science and the plan of a campaign, as pure functions.
 
 pub mod analysis;
+mod budget;
 mod curve;
 mod design;
 mod findings;
@@ -16,6 +17,7 @@ mod stats;
 mod summary;
 pub mod survival;
 
+pub use budget::{Budget, Effort};
 pub use design::{Design, Evidence};
 pub use flow::*;
 pub use freeze::{Freeze, FreezeError};

@@ -6,7 +6,9 @@ mod exit;
 mod local;
 mod manifest;
 mod output;
+mod records;
 mod store_job;
+mod stored;
 mod target;
 
 use std::path::PathBuf;

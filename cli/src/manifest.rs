@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use thinkcap_crds::{BudgetCampaign, CampaignSpec, MANIFEST_BYTES, parse_manifest};
+use thinkcap_store::CampaignStore;
 
 use crate::exit::Exit;
+use crate::local::Store;
 
 /// A valid campaign, and the folder that its relative sources start from.
 #[derive(Clone)]
@@ -15,6 +17,8 @@ pub struct Manifest {
     pub namespace: Option<String>,
     pub spec: CampaignSpec,
     pub folder: PathBuf,
+    /// The store that it was read from, if it has no file.
+    pub store: Option<String>,
 }
 
 impl Manifest {
@@ -32,12 +36,21 @@ impl Manifest {
         Ok(Self::of(campaign, folder))
     }
 
+    /// Its folder in the store that it was read from, or else in this one.
+    pub fn open(&self, store: &Store) -> Result<CampaignStore> {
+        match &self.store {
+            Some(own) => Store::at(own.clone()).open(self),
+            None => store.open(self),
+        }
+    }
+
     pub fn of(BudgetCampaign { metadata, spec, .. }: BudgetCampaign, folder: PathBuf) -> Self {
         Self {
             name: metadata.name.unwrap_or_default(),
             namespace: metadata.namespace,
             spec,
             folder,
+            store: None,
         }
     }
 }

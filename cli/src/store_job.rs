@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use thinkcap_crds::{BudgetCampaign, CampaignStatus};
 use thinkcap_inputs::Places;
+use thinkcap_store::Rows;
 
 use crate::commands::{export, items, verify};
 use crate::exit::Exit;
@@ -15,7 +16,7 @@ use crate::manifest::Manifest;
 use crate::output::Stream;
 use crate::target::{Found, Target};
 
-/// Which campaign, and how to campaign its store.
+/// Which campaign, and how to reach its store.
 #[derive(clap::Args)]
 pub struct CampaignArgs {
     #[command(flatten)]
@@ -45,7 +46,11 @@ struct Request {
 impl CampaignArgs {
     /// Writes the job's output to the file, which appears only when it is whole, or else prints it.
     pub async fn run_job(self, job: Job, file: Option<&Path>) -> Result<()> {
-        let found = self.target.find().await?;
+        let found = match job {
+            // Only a manifest says where the benchmarks' files are.
+            Job::Items { .. } => self.target.find().await?,
+            _ => self.target.open(&self.store).await?,
+        };
         let Some(file) = file else { return self.run(found, job, Stream).await };
         let error_at = |error| Exit::BadInput.error(format!("{}: {error}", file.display()));
         if file.symlink_metadata().is_ok_and(|stat| !stat.is_file()) {
@@ -112,10 +117,13 @@ impl Job {
         match self {
             Self::Items { sample } => items::print(spec, sample, places, &mut out).await?,
             Self::Export(format) => block_in_place(|| {
-                export::export(&store.open(campaign)?, spec, status, format, &mut out)
+                let store = campaign.open(store)?;
+                // With no cluster's status, the one that `thinkcap run` saved says what must be there.
+                let status = if status.is_some() { status } else { store.state()?.status() };
+                export::export(&Rows::open(&store, spec, status.as_ref())?, format, &mut out)
             })?,
             Self::Verify { sha256 } => block_in_place(|| {
-                verify::check(&store.open(campaign)?, spec, status, sha256, &mut out)
+                verify::check(&campaign.open(store)?, spec, status, sha256, &mut out)
             })?,
         }
         Ok(out.flush()?)

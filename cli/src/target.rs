@@ -1,4 +1,4 @@
-//! The campaign that a command is about: a file, or a name on a cluster.
+//! The campaign that a command is about: a file, a name on a cluster, or a folder in a store.
 
 use std::path::{Path, PathBuf};
 
@@ -8,16 +8,17 @@ use serde::de::IgnoredAny;
 use thinkcap_crds::CampaignStatus;
 
 use crate::cluster::{ClusterOptions, Remote};
-use crate::exit::Exit;
+use crate::exit::{self, Exit};
 use crate::local::Store;
 use crate::manifest::{Manifest, read_text};
+use crate::stored;
 
 /// Far more than the status of the largest campaign.
 const STATUS_BYTES: usize = 64 << 20;
 
 #[derive(clap::Args)]
 pub struct Target {
-    /// A file, or the name of a campaign on the cluster
+    /// A manifest, or the name of a campaign on the cluster or in the store
     #[arg(value_hint = clap::ValueHint::FilePath)]
     pub campaign: PathBuf,
     #[command(flatten)]
@@ -46,17 +47,51 @@ impl Target {
         Ok(Found::Cluster(remote.into()))
     }
 
+    /// Like [`find`](Self::find), for a command that only reads. Then the campaign may also be one
+    /// in the store: by its folder, or by a name that no campaign on the cluster has.
+    pub async fn open(&self, store: &Store) -> Result<Found> {
+        let (own, path) = (stored::split_path(&self.campaign), self.campaign.to_str());
+        let (store, folder) = match &own {
+            Some((store, folder)) => (store, Some(*folder)),
+            None => {
+                (store, path.filter(|path| !self.campaign.is_file() && stored::is_folder(path)))
+            }
+        };
+        let local = |manifest: Manifest| Found::Local(manifest.into());
+        if self.cluster.are_given() {
+            return self.find().await;
+        } else if let Some(manifest) = folder.map(|f| stored::find(store, f)).transpose()?.flatten()
+        {
+            return Ok(local(manifest));
+        }
+        match (self.find().await, self.name().filter(|name| Some(*name) == path)) {
+            (Err(error), Some(name)) if exit::code(&error) == Exit::BadInput as u8 => {
+                let absent = || {
+                    format!(
+                        "{error:#}
+Nor is it in the store {}",
+                        store.location()
+                    )
+                };
+                stored::find(store, name)?.map(local).ok_or_else(|| Exit::BadInput.error(absent()))
+            }
+            (found, _) => found,
+        }
+    }
+
     /// The campaign's name and latest status. Here the file may also be a saved status.
     pub async fn status(&self, store: &Store) -> Result<(String, CampaignStatus)> {
         match self.saved_status()? {
             Some(saved) => Ok(saved),
-            None => self.find().await?.status(store),
+            None => self.open(store).await?.status(store),
         }
     }
 
     /// What `-o json` or `kubectl get -o` printed, or the `status` inside it.
     pub fn saved_status(&self) -> Result<Option<(String, CampaignStatus)>> {
-        if self.name().is_some() || self.cluster.are_given() {
+        let is_stored = stored::split_path(&self.campaign).is_some()
+            || self.campaign.to_str().is_some_and(stored::is_folder);
+        if is_stored || self.name().is_some() || self.cluster.are_given() {
             return Ok(None);
         }
         let read = || {
@@ -101,8 +136,16 @@ impl Found {
                 Ok((remote.name(), status.context(missing)?))
             }
             Self::Local(manifest) => {
-                let status =
-                    tokio::task::block_in_place(|| store.open(manifest)?.status(&manifest.spec))?;
+                let status = tokio::task::block_in_place(|| {
+                    let (store, spec) = (manifest.open(store)?, &manifest.spec);
+                    match store.status(spec)? {
+                        // A cluster keeps its statuses itself, so its store has only the records.
+                        None if manifest.store.is_some() => {
+                            store.status_from_records(spec, None).map(Some)
+                        }
+                        saved => Ok(saved),
+                    }
+                })?;
                 let status = status.ok_or_else(|| {
                     let (name, store) = (&manifest.name, store.location());
                     Exit::BadInput.error(format!(

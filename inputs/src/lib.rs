@@ -8,6 +8,7 @@ extern crate thinkcap_error;
 mod benchmark;
 mod cache;
 mod hub;
+pub mod logs;
 mod model;
 mod places;
 mod store;

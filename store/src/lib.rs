@@ -4,6 +4,7 @@
 //! that is not running async code.
 
 mod campaign;
+mod catalog;
 mod items;
 mod losses;
 mod objects;
@@ -25,7 +26,7 @@ pub use losses::check_records;
 pub use pair::{OpenItem, PairRecords, Shard};
 pub use pins::{Markers, PinnedBenchmark, PinnedModel, changed};
 pub use reread::reread;
-pub use rows::{Row, Texts, each_row};
+pub use rows::{Row, Rows};
 pub use scout::CappedTraces;
 pub use state::{SavedState, SpendFile};
 pub use summaries::Summaries;

@@ -1,96 +1,91 @@
 //! A campaign's records as rows.
 
-use thinkcap_campaign::{Design, Pair, Response};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use thinkcap_campaign::{Freeze, Pair, Response};
 use thinkcap_crds::{CampaignSpec, CampaignStatus};
+use thinkcap_inputs::Question;
 
 use crate::losses::Losses;
-use crate::tokenizer::decode;
-use crate::{CampaignStore, PairRecords, Shard, Summaries};
+use crate::records::Answer;
+use crate::{CampaignStore, OpenItem, PairRecords, Shard, Token};
 
-/// One response.
+/// One graded response.
 pub struct Row<'a> {
-    pub pair: &'a Pair,
-    pub item: &'a str,
     pub budget: u32,
     pub response: Response,
-    /// The store holds every response of this row's cell.
-    pub whole: bool,
-    /// `None` before the freeze.
-    pub blind: Option<bool>,
-    /// The freeze's hash, which fixes the scout's order.
-    pub freeze: Option<&'a str>,
-    /// How many choices the benchmark's items have.
-    pub options: Option<u32>,
-    pub texts: Option<Texts<'a>>,
-}
-
-/// What was asked and said.
-pub struct Texts<'a> {
-    pub prompt: &'a str,
-    pub gold: &'a str,
-    pub thinking: String,
-    pub answer: &'a str,
+    pub question: &'a Question,
+    /// The thinking that the answer followed.
+    pub thinking: &'a [Token],
+    pub answer: &'a Answer,
     pub extracted: Option<&'a str>,
 }
 
-/// Passes on every graded response that the store holds at the campaign's budgets. It fails before
-/// the first if records are gone that the freeze or the status has counted.
-pub fn each_row(
-    store: &CampaignStore,
-    spec: &CampaignSpec,
-    status: Option<&CampaignStatus>,
-    with_texts: bool,
-    mut take: impl FnMut(Row) -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
-    let freeze = store.freeze_of(status)?;
-    let mut pairs = Vec::new();
-    for names in Pair::all(spec) {
-        let pair = PairRecords::open(store, spec, &names)?;
-        let mut found = Summaries::new(Design::of(spec), pair.grader_version, spec.budgets.all());
-        let mut losses = Losses::new(&pair, spec, freeze.as_ref(), status);
+/// A campaign's pairs, for reading their responses.
+pub struct Rows<'a> {
+    pub spec: &'a CampaignSpec,
+    pub freeze: Option<Freeze>,
+    pub pairs: Vec<Arc<PairRecords>>,
+    status: Option<&'a CampaignStatus>,
+}
+
+impl<'a> Rows<'a> {
+    /// `status` says which records must be there.
+    pub fn open(
+        store: &CampaignStore,
+        spec: &'a CampaignSpec,
+        status: Option<&'a CampaignStatus>,
+    ) -> anyhow::Result<Self> {
+        let pairs = Pair::all(spec).map(|names| PairRecords::open(store, spec, &names));
+        let freeze = store.freeze_of(status)?;
+        Ok(Self { spec, status, freeze, pairs: pairs.collect::<Result<_, _>>()? })
+    }
+
+    /// Passes on each of a pair's items with its rows, and gives the budgets whose cells are whole.
+    /// After the last item it fails if records are gone that the freeze or the status has counted.
+    pub fn read(
+        &self,
+        pair: &Arc<PairRecords>,
+        mut take: impl FnMut(&OpenItem, &[Row]) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Vec<u32>> {
+        let mut losses = Losses::new(pair, self.spec, self.freeze.as_ref(), self.status);
+        let mut counts = BTreeMap::<u32, u64>::new();
         for open in pair.read(Shard::ALL)? {
             let open = open?;
-            found.add(&pair, &open);
             losses.add(&open);
+            let rows = pair.rows(&open);
+            rows.iter().for_each(|row| *counts.entry(row.budget).or_default() += 1);
+            take(&open, &rows)?;
         }
         losses.check()?;
-        pairs.push((names, pair, found));
+        let pin = &pair.benchmark.pin;
+        counts.retain(|_, count| *count == pin.items * u64::from(pin.seeds));
+        Ok(counts.into_keys().collect())
     }
-    for (names, pair, found) in pairs {
-        let tokenizer =
-            with_texts.then(|| store.tokenizer(&pair.model.tokenizer_file)).transpose()?;
-        for open in pair.read(Shard::ALL)? {
-            let open = open?;
-            for (sample, budget) in itertools::iproduct!(pair.samples(), spec.budgets.all()) {
-                let graded =
-                    pair.response(&open, sample, budget).zip(pair.answer(&open, sample, budget));
-                let Some((response, answer)) = graded else { continue };
-                let grade = pair.stored_grade(pair.grader_version, &open, answer);
-                let question = &open.questions[sample as usize];
-                let trace = open.records.trace(answer.trace);
-                let thinking = trace.get(..answer.thinking_tokens as usize).unwrap_or(trace);
-                let thinking = tokenizer.as_ref().map(|tokenizer| decode(tokenizer, thinking));
-                take(Row {
-                    pair: &names,
-                    item: &open.item.id,
-                    budget,
-                    response,
-                    whole: found.cells[&budget].is_some(),
-                    blind: freeze
-                        .as_ref()
-                        .map(|freeze| freeze.blind(&names.model, &names.benchmark)),
-                    freeze: freeze.as_ref().map(|freeze| freeze.sha256()),
-                    options: pair.benchmark.pin.options,
-                    texts: thinking.transpose()?.map(|thinking| Texts {
-                        prompt: &question.prompt,
-                        gold: &question.gold,
-                        thinking,
-                        answer: &answer.text,
-                        extracted: grade.and_then(|grade| grade.extracted.as_deref()),
-                    }),
-                })?;
-            }
-        }
+}
+
+impl PairRecords {
+    /// An item's graded responses at the campaign's budgets, by sample and then by budget.
+    pub fn rows<'a>(&self, open: &'a OpenItem) -> Vec<Row<'a>> {
+        let row = |(sample, budget): (u32, u32)| {
+            let answer = self.answer(open, sample, budget)?;
+            let grade = self.stored_grade(self.grader_version, open, answer)?;
+            let trace = open.records.trace(answer.trace);
+            Some(Row {
+                budget,
+                response: self.response(open, sample, budget)?,
+                question: &open.questions[sample as usize],
+                thinking: trace.get(..answer.thinking_tokens as usize).unwrap_or(trace),
+                answer,
+                extracted: grade.extracted.as_deref(),
+            })
+        };
+        itertools::iproduct!(self.samples(), self.budgets.all()).filter_map(row).collect()
     }
-    Ok(())
+
+    /// The store's copy of the model's tokenizer.
+    pub fn tokenizer(&self) -> anyhow::Result<crate::tokenizer::Tokenizer> {
+        self.store.tokenizer(&self.model.tokenizer_file)
+    }
 }

@@ -112,16 +112,24 @@ impl CampaignStore {
     /// The status that `thinkcap run` saved, or the same from the records if that was damaged,
     /// edited or written by an earlier release. `None` if it saved none.
     pub fn status(&self, spec: &CampaignSpec) -> anyhow::Result<Option<CampaignStatus>> {
-        let previous = match self.state()? {
-            SavedState::Absent => return Ok(None),
-            SavedState::Current { status, edited: false, .. } => return Ok(Some(*status)),
-            other => other.status(),
-        };
-        let (previous, spend) = (previous.as_ref(), &self.spend()?);
+        match self.state()? {
+            SavedState::Absent => Ok(None),
+            SavedState::Current { status, edited: false, .. } => Ok(Some(*status)),
+            other => self.status_from_records(spec, other.status().as_ref()).map(Some),
+        }
+    }
+
+    /// `previous` says how far the campaign came. Without it, all that the store holds counts.
+    pub fn status_from_records(
+        &self,
+        spec: &CampaignSpec,
+        previous: Option<&CampaignStatus>,
+    ) -> anyhow::Result<CampaignStatus> {
+        let spend = &self.spend()?;
         let freeze = self.freeze_of(previous)?;
         let (freeze, platform) = (freeze.as_ref(), Platform::Machine);
         let results = &reread(self, spec, freeze, previous)?;
         let campaign = Campaign { spec, results, spend, freeze, frozen_in_status: true, platform };
-        Ok(Some(campaign.status(&campaign.plan(), &Activity::idle(self.freeze_time()), previous)))
+        Ok(campaign.status(&campaign.plan(), &Activity::idle(self.freeze_time()), previous))
     }
 }

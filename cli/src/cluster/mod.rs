@@ -47,19 +47,24 @@ impl ClusterOptions {
         })
     }
 
-    /// `namespace` is a manifest's own, which the option overrides.
-    pub async fn find(&self, name: &str, namespace: Option<&str>) -> Result<Remote> {
+    /// `namespace` is a manifest's own, which the option overrides. `instead` says why a cluster is
+    /// asked, in case there is none.
+    pub async fn client(&self, namespace: Option<&str>, instead: &str) -> Result<Client> {
         thinkcap_inputs::install_tls();
         let config = self.config().await;
         let mut config = config.map_err(|error| {
-            Exit::BadInput.error(format!("{name} is no file here, and on a cluster: {error:#}"))
+            Exit::BadInput.error(format!("{instead}, and on a cluster: {error:#}"))
         })?;
         config.connect_timeout = Some(Duration::from_secs(10));
         if let Some(namespace) = self.namespace.as_deref().or(namespace) {
             config.default_namespace = namespace.to_owned();
         }
-        let place = format!("campaign {name} in namespace {}", config.default_namespace);
-        let client = Client::try_from(config)?;
+        Ok(Client::try_from(config)?)
+    }
+
+    pub async fn find(&self, name: &str, namespace: Option<&str>) -> Result<Remote> {
+        let client = self.client(namespace, &format!("{name} is no file here")).await?;
+        let place = format!("campaign {name} in namespace {}", client.default_namespace());
         let campaign = Api::default_namespaced(client.clone()).get_opt(name).await;
         let campaign = campaign.with_context(|| format!("reading {place}"))?.ok_or_else(|| {
             Exit::BadInput.error(format!("there is no {place}; `kubectl get bc -A` lists them"))

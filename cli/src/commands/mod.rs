@@ -5,8 +5,10 @@ mod buy;
 mod completions;
 pub mod export;
 mod grade;
+mod import;
 mod init;
 pub mod items;
+mod list;
 mod plan;
 mod report;
 mod retry;
@@ -34,6 +36,10 @@ pub enum Command {
     Report(report::Args),
     /// Write a campaign's records as CSV, JSON lines or Parquet
     Export(export::Args),
+    /// List the campaigns in a store or a namespace
+    List(list::Args),
+    /// Print the logs of another harness as records, in CSV
+    Import(import::Args),
     /// Forecast, call and score from records that any harness made
     Analyze(analyze::Args),
     /// Print what each model will be asked, as JSON lines
@@ -61,6 +67,8 @@ impl Command {
             Self::Verify(args) => verify::run(args).await,
             Self::Export(args) => export::run(args).await,
             Self::Analyze(args) => analyze::run(args),
+            Self::List(args) => list::run(args).await,
+            Self::Import(args) => import::run(args).await,
             Self::Items(args) => items::run(args).await,
             Self::Grade(args) => grade::run(args),
             Self::Report(args) => report::run(args).await,

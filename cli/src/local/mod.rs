@@ -32,6 +32,11 @@ impl Store {
         self.store.as_deref().unwrap_or(".thinkcap")
     }
 
+    /// Whether it names a folder that does not exist.
+    pub fn is_missing(&self) -> bool {
+        !self.location().contains("://") && !std::path::Path::new(self.location()).is_dir()
+    }
+
     /// The campaign's folder, in a store that is created if need be.
     pub fn create(&self, campaign: &Manifest) -> anyhow::Result<CampaignStore> {
         let (store, runtime) =
@@ -41,8 +46,8 @@ impl Store {
 
     /// The campaign's folder, in a store that must exist.
     pub fn open(&self, campaign: &Manifest) -> anyhow::Result<CampaignStore> {
-        let location = self.location();
-        if !location.contains("://") && !std::path::Path::new(location).is_dir() {
+        if self.is_missing() {
+            let location = self.location();
             let remedy = "give the --store that the campaign ran on, or -n for a cluster";
             return Err(Exit::BadInput.error(format!("there is no store at {location}; {remedy}")));
         }

@@ -8,11 +8,38 @@ pub(super) struct Frames {
     text: Text,
     line: u64,
     in_array: bool,
+    /// The rows are an array inside an object, and what follows that array is not read.
+    is_member: bool,
 }
 
 impl Frames {
     pub fn new(text: Text) -> Self {
-        Self { text, line: 1, in_array: false }
+        Self { text, line: 1, in_array: false, is_member: false }
+    }
+
+    /// The first object's text. If it has an array under this key, its text is closed there, and
+    /// that array's objects are the rows from now on.
+    pub fn enter(&mut self, key: &str) -> io::Result<Vec<u8>> {
+        let (mut head, mut nesting, key) = (Vec::new(), Nesting::default(), format!("\"{key}\""));
+        if !self.seek_object()? {
+            return Ok(head);
+        }
+        for byte in io::Read::bytes(&mut self.text).take(ROW_BYTES) {
+            let byte = byte?;
+            let opens_rows = (byte, nesting.depth, nesting.in_string) == (b'[', 1, false)
+                && (head.trim_ascii_end().strip_suffix(b":"))
+                    .is_some_and(|before| before.trim_ascii_end().ends_with(key.as_bytes()));
+            head.push(byte);
+            if opens_rows {
+                head.extend(b"]}");
+                (self.in_array, self.is_member) = (true, true);
+            }
+            if opens_rows || nesting.ends_with(byte) {
+                break;
+            }
+        }
+        self.line += nesting.lines;
+        Ok(head)
     }
 
     /// Whether nothing but space is left, outside any array.
@@ -52,6 +79,7 @@ impl Frames {
                 (None, true) => {
                     return Err(invalid("it ends before its closing ]; is it cut off?"));
                 }
+                (Some(b']'), true) if self.is_member => return Ok(false),
                 (Some(b'\n'), _) => self.line += 1,
                 (Some(b' ' | b'\t' | b'\r' | b','), _) => {}
                 (Some(b'['), false) | (Some(b']'), true) => self.in_array = !self.in_array,

@@ -18,6 +18,7 @@ mod delimited;
 mod json;
 mod json_frames;
 mod names;
+mod objects;
 mod parquet;
 mod quotes;
 
@@ -36,6 +37,7 @@ use crate::file_error;
 pub(crate) use json::{Members, cell_text};
 use names::Wanted;
 pub(crate) use names::fold;
+pub(crate) use objects::{Objects, parse_json};
 
 /// The most that one row may hold.
 const ROW_BYTES: usize = 64 << 20;
@@ -249,13 +251,32 @@ fn open_format(path: &Path, wanted: Wanted, names: &mut Vec<String>) -> io::Resu
         Some("-") => io::stdin().as_fd().try_clone_to_owned()?.into(),
         _ => File::open(path)?,
     });
-    let bytes: Box<dyn Read + Send> = match file.fill_buf()? {
+    match file.fill_buf()? {
         [b'P', b'A', b'R', b'1', ..] => {
             return Ok(Box::new(parquet::Parquet::open(file.into_inner(), &wanted, names)?));
         }
         [b'P', b'K', 3, 4, ..] => {
             return Err(invalid("it is a workbook or a zip archive; save the table as CSV"));
         }
+        _ => {}
+    }
+    let (text, opening) = open_text(file)?;
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let is_json = match extension.to_str() {
+        Some("json" | "jsonl" | "ndjson") => true,
+        Some("csv" | "tsv") => false,
+        _ => opening.trim_start().starts_with(['{', '[']),
+    };
+    Ok(if is_json {
+        Box::new(json::Json::new(text, wanted))
+    } else {
+        Box::new(delimited::Delimited::open(text, &opening, &wanted, names)?)
+    })
+}
+
+/// The file as UTF-8, and the text that it starts with.
+fn open_text(mut file: BufReader<File>) -> io::Result<(Text, String)> {
+    let bytes: Box<dyn Read + Send> = match file.fill_buf()? {
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
         _ => Box::new(file),
     };
@@ -271,15 +292,5 @@ fn open_format(path: &Path, wanted: Wanted, names: &mut Vec<String>) -> io::Resu
     }
     let text: Text =
         BufReader::with_capacity(1 << 16, Box::new(io::Cursor::new(start).chain(text)));
-    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-    let is_json = match extension.to_str() {
-        Some("json" | "jsonl" | "ndjson") => true,
-        Some("csv" | "tsv") => false,
-        _ => opening.trim_start().starts_with(['{', '[']),
-    };
-    Ok(if is_json {
-        Box::new(json::Json::new(text, wanted))
-    } else {
-        Box::new(delimited::Delimited::open(text, &opening, &wanted, names)?)
-    })
+    Ok((text, opening))
 }

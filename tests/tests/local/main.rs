@@ -6,6 +6,7 @@ mod records;
 mod released;
 mod remedies;
 mod stops;
+mod stored;
 
 use std::path::PathBuf;
 

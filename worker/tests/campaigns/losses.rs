@@ -1,7 +1,7 @@
 //! Records that a campaign has counted, and that then leave the store.
 
 use thinkcap_crds::Purchase;
-use thinkcap_store::{each_row, reread};
+use thinkcap_store::reread;
 
 use super::reuse::rig;
 use super::rig::{Rig, closes};
@@ -21,9 +21,7 @@ fn a_target_samples_nothing_once_items_of_the_frozen_probe_are_gone() {
     assert!(
         gone.iter().all(|folder| refusal.contains(folder.file_name().unwrap().to_str().unwrap()))
     );
-    assert!(
-        rig.run().is_err() && each_row(&rig.folder(), &rig.spec, None, false, |_| Ok(())).is_err()
-    );
+    assert!(rig.run().is_err() && rig.read_rows().is_err());
     assert_eq!(rig.thinking_sampled(), sampled);
 
     // The remedy works. What it samples again differs, so the first campaign still cannot go on.

@@ -14,7 +14,7 @@ use thinkcap_campaign::{
 use thinkcap_crds::{CampaignSpec, CampaignStatus};
 use thinkcap_inputs::Places;
 use thinkcap_sampling::Counters;
-use thinkcap_store::{CampaignStore, each_row};
+use thinkcap_store::{CampaignStore, Rows};
 use thinkcap_worker::Worker;
 
 use super::script::{Course, Script};
@@ -158,15 +158,21 @@ impl Rig {
 
     /// Each stored response with its item and budget, and what was graded.
     pub fn rows(&self) -> Vec<(usize, u32, Response, String)> {
-        let mut rows = Vec::new();
-        each_row(&self.folder(), &self.spec, None, true, |row| {
-            let texts = row.texts.unwrap();
-            let item = texts.prompt.trim_matches('#').parse()?;
-            rows.push((item, row.budget, row.response, texts.answer.to_owned()));
-            Ok(())
-        })
-        .unwrap();
-        rows
+        self.read_rows().unwrap()
+    }
+
+    pub fn read_rows(&self) -> anyhow::Result<Vec<(usize, u32, Response, String)>> {
+        let (stored, mut found) = (Rows::open(&self.folder(), &self.spec, None)?, Vec::new());
+        for pair in &stored.pairs {
+            stored.read(pair, |_, rows| {
+                for row in rows {
+                    let item = row.question.prompt.trim_matches('#').parse()?;
+                    found.push((item, row.budget, row.response, row.answer.text.clone()));
+                }
+                Ok(())
+            })?;
+        }
+        Ok(found)
     }
 
     pub fn thinking_sampled(&self) -> u64 {

@@ -1,8 +1,10 @@
 //! A status as plain text. What matters most comes last, where a terminal leaves it in view.
 
+mod campaigns;
 mod layout;
 mod tables;
 
+pub use campaigns::{Listed, campaigns};
 use itertools::Itertools;
 pub use layout::{ABSENT, Table, count, harmless, paragraph};
 use thinkcap_crds::{CampaignStatus, Phase, Usage, condition};

@@ -9,7 +9,7 @@ use thinkcap_campaign::analysis::{Origin, Record, Records, Stage};
 use thinkcap_crds::limit;
 use thinkcap_inputs::table::{Column, Place, Row, Table, excerpt};
 
-use crate::commands::export::GUARDED;
+use crate::records::spreadsheet::unguarded;
 
 const REQUIRED: [&str; 8] =
     ["model", "benchmark", "item", "sample", "budget", "thinking_tokens", "hit_cap", "correct"];
@@ -75,11 +75,6 @@ fn name<'a>(row: &Row<'a>, column: &Column, form: Form) -> Result<Cow<'a, str>> 
         text if text.is_ascii() => Ok(text),
         text => Ok(form.normalize(&text).into_owned().into()),
     }
-}
-
-/// An item's id without the apostrophe that keeps a spreadsheet from running it as a formula.
-fn unguarded(item: &str) -> &str {
-    item.strip_prefix('\'').filter(|rest| rest.starts_with(GUARDED)).unwrap_or(item)
 }
 
 /// The records of several files.

@@ -1,12 +1,32 @@
-//! The columns of an export, which `thinkcap analyze` reads back.
+//! The columns of an export, which `analyze`, `compare` and `frontier` read back.
 
+use std::borrow::Cow;
+
+use thinkcap_campaign::Freeze;
 use thinkcap_crds::{CampaignSpec, Traces};
-use thinkcap_store::Row;
+use thinkcap_store::{OpenItem, PairRecords, Row};
+
+use crate::records::conditions::Conditions;
+
+/// One response, with all that its columns are taken from.
+pub struct Line<'a> {
+    pub spec: &'a CampaignSpec,
+    pub freeze: Option<&'a Freeze>,
+    pub pair: &'a PairRecords,
+    pub conditions: &'a Conditions,
+    pub open: &'a OpenItem,
+    pub row: &'a Row<'a>,
+    /// The store holds every response of this row's cell.
+    pub whole: bool,
+    /// The hashes of the prompt and of the gold.
+    pub hashes: (u32, u32),
+    pub thinking: &'a str,
+}
 
 /// How a column's value is found.
 pub enum Source {
-    Number(fn(&Row, &CampaignSpec) -> Option<u32>),
-    Text(for<'a> fn(&'a Row, &CampaignSpec) -> Option<&'a str>),
+    Number(fn(&Line) -> Option<u32>),
+    Text(for<'a> fn(&Line<'a>) -> Option<&'a str>),
 }
 
 pub struct Column {
@@ -16,61 +36,78 @@ pub struct Column {
 
 #[derive(serde::Serialize)]
 #[serde(untagged)]
-pub enum Field {
+pub enum Field<'a> {
     Number(Option<u32>),
-    Text(Option<String>),
+    Text(Option<&'a str>),
 }
 
-impl Column {
-    pub fn field(&self, row: &Row, spec: &CampaignSpec) -> Field {
-        match self.source {
-            Source::Number(find) => Field::Number(find(row, spec)),
-            Source::Text(find) => Field::Text(find(row, spec).map(str::to_owned)),
+impl<'a> Field<'a> {
+    pub fn in_csv(self) -> Cow<'a, str> {
+        match self {
+            Self::Number(Some(number)) => number.to_string().into(),
+            Self::Number(None) => "".into(),
+            Self::Text(text) => crate::records::spreadsheet::guarded(text.unwrap_or_default()),
         }
     }
 }
 
-const fn number(name: &'static str, find: fn(&Row, &CampaignSpec) -> Option<u32>) -> Column {
+impl Column {
+    pub fn field<'a>(&self, line: &Line<'a>) -> Field<'a> {
+        match self.source {
+            Source::Number(find) => Field::Number(find(line)),
+            Source::Text(find) => Field::Text(find(line)),
+        }
+    }
+}
+
+const fn number(name: &'static str, find: fn(&Line) -> Option<u32>) -> Column {
     Column { name, source: Source::Number(find) }
 }
 
-const fn text(
-    name: &'static str,
-    find: for<'a> fn(&'a Row, &CampaignSpec) -> Option<&'a str>,
-) -> Column {
+const fn text(name: &'static str, find: for<'a> fn(&Line<'a>) -> Option<&'a str>) -> Column {
     Column { name, source: Source::Text(find) }
 }
 
-const TEXT_COLUMNS: usize = 5;
+/// The columns that CSV leaves out.
+const LONG: [&str; 4] = ["prompt", "gold", "thinking", "response"];
 
+/// Programs may count on this order, so a new column goes last.
 const COLUMNS: &[Column] = &[
-    text("model", |row, _| Some(&row.pair.model)),
-    text("benchmark", |row, _| Some(&row.pair.benchmark)),
-    text("item", |row, _| Some(row.item)),
-    number("sample", |row, _| Some(row.response.sample)),
-    number("budget", |row, _| Some(row.budget)),
-    number("thinking_tokens", |row, _| Some(row.response.thinking_tokens)),
-    number("hit_cap", |row, _| Some(row.response.hit_cap.into())),
-    number("correct", |row, _| Some(row.response.correct.into())),
-    number("answered", |row, _| Some(row.response.answered.into())),
-    number("whole", |row, _| Some(row.whole.into())),
-    text("stage", |row, spec| {
-        Some(if row.budget > spec.budgets.probe_top() { "target" } else { "probe" })
+    text("model", |line| Some(&line.pair.names.model)),
+    text("benchmark", |line| Some(&line.pair.names.benchmark)),
+    text("item", |line| Some(&line.open.item.id)),
+    number("sample", |line| Some(line.row.response.sample)),
+    number("budget", |line| Some(line.row.budget)),
+    number("thinking_tokens", |line| Some(line.row.response.thinking_tokens)),
+    number("hit_cap", |line| Some(line.row.response.hit_cap.into())),
+    number("correct", |line| Some(line.row.response.correct.into())),
+    number("answered", |line| Some(line.row.response.answered.into())),
+    number("whole", |line| Some(line.whole.into())),
+    text("stage", |line| {
+        Some(if line.row.budget > line.spec.budgets.probe_top() { "target" } else { "probe" })
     }),
-    number("paired", |_, spec| Some((spec.traces == Traces::Shared).into())),
-    number("holdout", |row, spec| {
-        Some(spec.models.iter().any(|model| model.holdout && model.name == row.pair.model).into())
+    number("paired", |line| Some((line.spec.traces == Traces::Shared).into())),
+    number("holdout", |line| {
+        let mut models = line.spec.models.iter();
+        Some(models.any(|model| model.holdout && model.name == line.pair.names.model).into())
     }),
-    number("blind", |row, _| row.blind.map(u32::from)),
-    number("options", |row, _| row.options),
-    text("freeze", |row, _| row.freeze),
-    text("prompt", |row, _| Some(row.texts.as_ref()?.prompt)),
-    text("gold", |row, _| Some(row.texts.as_ref()?.gold)),
-    text("thinking", |row, _| Some(&row.texts.as_ref()?.thinking)),
-    text("response", |row, _| Some(row.texts.as_ref()?.answer)),
-    text("extracted", |row, _| row.texts.as_ref()?.extracted),
+    number("blind", |line| {
+        Some(line.freeze?.blind(&line.pair.names.model, &line.pair.names.benchmark).into())
+    }),
+    number("options", |line| line.pair.benchmark.pin.options),
+    text("freeze", |line| line.freeze.map(Freeze::sha256)),
+    text("prompt", |line| Some(&line.row.question.prompt)),
+    text("gold", |line| Some(&line.row.question.gold)),
+    text("thinking", |line| Some(line.thinking)),
+    text("response", |line| Some(&line.row.answer.text)),
+    text("extracted", |line| line.row.extracted),
+    number("answer_tokens", |line| Some(line.row.answer.ids.len() as u32)),
+    number("prompt_hash", |line| Some(line.hashes.0)),
+    number("gold_hash", |line| Some(line.hashes.1)),
+    text("grader", |line| Some(&line.conditions.grader)),
+    text("settings", |line| Some(&line.conditions.settings)),
 ];
 
-pub fn columns(with_texts: bool) -> &'static [Column] {
-    if with_texts { COLUMNS } else { &COLUMNS[..COLUMNS.len() - TEXT_COLUMNS] }
+pub fn columns(with_texts: bool) -> Vec<&'static Column> {
+    COLUMNS.iter().filter(|column| with_texts || !LONG.contains(&column.name)).collect()
 }

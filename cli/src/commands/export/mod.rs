@@ -4,24 +4,23 @@ mod columns;
 mod parquet;
 
 use std::io::{IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use columns::{Column, Field, columns};
+use anyhow::Result;
+use columns::{Line, columns};
 use serde::Serializer;
-use thinkcap_crds::{CampaignSpec, CampaignStatus};
-use thinkcap_store::{CampaignStore, each_row};
+use thinkcap_store::tokenizer::decode;
+use thinkcap_store::{Rows, Shard};
 
 use crate::exit::Exit;
+use crate::records::conditions::{Conditions, hashes};
 use crate::store_job::{CampaignArgs, Job};
-
-/// Text that starts with one of these gets a leading apostrophe in CSV.
-pub const GUARDED: [char; 7] = ['=', '+', '-', '@', '\t', '\r', '\''];
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// JSON lines and Parquet add the texts
-    #[arg(long, value_enum, default_value = "csv")]
-    format: Format,
+    /// JSON lines and Parquet add the texts [default: by the extension of --out, or else csv]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
     /// Write to this file instead of standard output
     #[arg(long)]
     out: Option<PathBuf>,
@@ -36,61 +35,92 @@ pub enum Format {
     Parquet,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<()> {
-    if args.format == Format::Parquet && args.out.is_none() && std::io::stdout().is_terminal() {
-        return Err(Exit::BadInput.error("Parquet is not text; give --out FILE"));
+impl Format {
+    /// `--format` wins over the extension.
+    fn of(Args { format, out, .. }: &Args) -> Result<Self> {
+        let extension = out.as_deref().and_then(Path::extension).unwrap_or_default();
+        match (format, &*extension.to_string_lossy().to_lowercase()) {
+            (Some(format), _) => Ok(*format),
+            (_, "jsonl" | "ndjson") => Ok(Self::Jsonl),
+            (_, "parquet" | "pq") => Ok(Self::Parquet),
+            (_, other @ ("json" | "tsv" | "xlsx" | "xls" | "gz" | "zip" | "html")) => {
+                Err(Exit::BadInput.error(format!(
+                    "export writes no .{other}; end --out in .csv, .jsonl or .parquet, or give --format"
+                )))
+            }
+            _ => Ok(Self::Csv),
+        }
     }
-    args.campaign.run_job(Job::Export(args.format), args.out.as_deref()).await
 }
 
-/// `status` is a cluster's. Without it, the one that `thinkcap run` saved says what must be there.
-pub fn export(
-    store: &CampaignStore,
-    spec: &CampaignSpec,
-    status: Option<CampaignStatus>,
-    format: Format,
-    mut out: impl Write + Send,
-) -> anyhow::Result<()> {
-    let status = if status.is_some() { status } else { store.state()?.status() };
+pub async fn run(args: Args) -> Result<()> {
+    let format = Format::of(&args)?;
+    if format == Format::Parquet && args.out.is_none() && std::io::stdout().is_terminal() {
+        return Err(Exit::BadInput.error("Parquet is not text; give --out FILE"));
+    }
+    args.campaign.run_job(Job::Export(format), args.out.as_deref()).await
+}
+
+/// Reads the records twice, so that it fails before the first row if any are gone.
+pub fn export(rows: &Rows, format: Format, mut out: impl Write + Send) -> Result<()> {
+    let whole = rows.pairs.iter().map(|pair| rows.read(pair, |_, _| Ok(())));
+    let whole: Vec<_> = whole.collect::<Result<_>>()?;
     let with_texts = format != Format::Csv;
     let columns = columns(with_texts);
-    let each = |take: &mut dyn FnMut(Vec<Field>) -> anyhow::Result<()>| {
-        each_row(store, spec, status.as_ref(), with_texts, |row| {
-            take(columns.iter().map(|c| c.field(&row, spec)).collect())
-        })
-    };
-    let names = || columns.iter().map(|Column { name, .. }| *name);
+    let names = || columns.iter().map(|column| column.name);
     match format {
         Format::Csv => {
             let mut csv = csv::Writer::from_writer(out);
-            // The header waits for the first row, so that an export that fails prints nothing.
-            let mut header = Some(names());
-            each(&mut |fields| {
-                header.take().map(|header| csv.write_record(header)).transpose()?;
-                Ok(csv.write_record(fields.into_iter().map(cell))?)
+            csv.write_record(names())?;
+            each_line(rows, &whole, with_texts, |line| {
+                columns.iter().try_for_each(|c| csv.write_field(&*c.field(line).in_csv()))?;
+                Ok(csv.write_record(None::<&[u8]>)?)
             })?;
-            header.map(|header| csv.write_record(header)).transpose()?;
             Ok(csv.flush()?)
         }
-        Format::Jsonl => each(&mut |fields| {
+        Format::Jsonl => each_line(rows, &whole, with_texts, |line| {
+            let fields = columns.iter().map(|column| column.field(line));
             serde_json::Serializer::new(&mut out).collect_map(names().zip(fields))?;
             Ok(writeln!(out)?)
         }),
         Format::Parquet => {
-            let mut file = parquet::Writer::new(out, columns)?;
-            each(&mut |fields| file.push(fields))?;
+            let mut file = parquet::Writer::new(out, &columns)?;
+            each_line(rows, &whole, with_texts, |line| {
+                file.push(columns.iter().map(|column| column.field(line)))
+            })?;
             file.close()
         }
     }
 }
 
-/// A spreadsheet would run text that starts like a formula, unless an apostrophe comes first.
-fn cell(field: Field) -> String {
-    match field {
-        Field::Number(number) => number.map(|number| number.to_string()).unwrap_or_default(),
-        Field::Text(Some(text)) if text.starts_with(GUARDED) => {
-            format!("'{text}")
+/// `whole` has the budgets of each pair's whole cells.
+fn each_line(
+    rows: &Rows,
+    whole: &[Vec<u32>],
+    with_texts: bool,
+    mut take: impl FnMut(&Line) -> Result<()>,
+) -> Result<()> {
+    for (pair, whole) in rows.pairs.iter().zip(whole) {
+        let tokenizer = with_texts.then(|| pair.tokenizer()).transpose()?;
+        let conditions = &Conditions::of(rows.spec, pair);
+        for open in pair.read(Shard::ALL)? {
+            let open = &open?;
+            let hashes = hashes(open);
+            for row in &pair.rows(open) {
+                let thinking = tokenizer.as_ref().map(|tokenizer| decode(tokenizer, row.thinking));
+                take(&Line {
+                    spec: rows.spec,
+                    freeze: rows.freeze.as_ref(),
+                    whole: whole.contains(&row.budget),
+                    hashes: hashes[row.response.sample as usize],
+                    thinking: &thinking.transpose()?.unwrap_or_default(),
+                    pair,
+                    conditions,
+                    open,
+                    row,
+                })?;
+            }
         }
-        Field::Text(text) => text.unwrap_or_default(),
     }
+    Ok(())
 }

@@ -28,8 +28,8 @@ pub struct Writer<W: Write + Send> {
 }
 
 impl<W: Write + Send> Writer<W> {
-    pub fn new(out: W, columns: &'static [Column]) -> anyhow::Result<Self> {
-        let declare = |Column { name, source }: &Column| match source {
+    pub fn new(out: W, columns: &[&'static Column]) -> anyhow::Result<Self> {
+        let declare = |Column { name, source }: &&Column| match source {
             Source::Number(_) => format!("optional int64 {name};"),
             Source::Text(_) => format!("optional binary {name} (STRING);"),
         };
@@ -40,12 +40,12 @@ impl<W: Write + Send> Writer<W> {
         let file = SerializedFileWriter::new(out, Arc::new(schema), Arc::new(settings.build()))?;
         Ok(Self {
             file,
-            group: columns.iter().map(|column| (column, Values::default())).collect(),
+            group: columns.iter().map(|&column| (column, Values::default())).collect(),
             bytes: 0,
         })
     }
 
-    pub fn push(&mut self, fields: Vec<Field>) -> anyhow::Result<()> {
+    pub fn push<'a>(&mut self, fields: impl Iterator<Item = Field<'a>>) -> anyhow::Result<()> {
         for ((_, values), field) in self.group.iter_mut().zip(fields) {
             values
                 .present
@@ -54,8 +54,8 @@ impl<W: Write + Send> Writer<W> {
             match field {
                 Field::Number(number) => values.numbers.extend(number.map(i64::from)),
                 Field::Text(text) => {
-                    self.bytes += text.as_ref().map_or(0, String::len);
-                    values.texts.extend(text.map(|text| text.into_bytes().into()));
+                    self.bytes += text.map_or(0, str::len);
+                    values.texts.extend(text.map(ByteArray::from));
                 }
             }
         }
