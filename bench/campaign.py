@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from figures import spread
+from figures import cpu, peer_type, spread
 from vllm_server import SERVE, Server, serve
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -89,9 +89,10 @@ class Bench:
                 "batch_size": self.items,
                 "seed": seed,
             },
-            "hf": {"pretrained": MODEL, "device": "cpu", "dtype": "bfloat16", "batch_size": self.items},
+            "hf": {"pretrained": MODEL, "device": "cpu", "dtype": peer_type(), "batch_size": self.items},
             "vllm": {
                 "pretrained": MODEL,
+                "dtype": peer_type(),
                 "max_model_len": CONTEXT,
                 "seed": seed,
                 "enforce_eager": True,
@@ -111,6 +112,7 @@ class Bench:
 
 
 def report(ours: dict[str, list[Timing]], theirs: dict[str, list[Timing]]) -> None:
+    print(f"\n{cpu()}; the harness's backends and the server in {peer_type()}")
     print("\n| Side | Rounds | Seconds | Seconds spent sampling |\n|---|---|---|---|")
     for tool, sides in (("thinkcap", ours), ("lm-evaluation-harness", theirs)):
         for name, runs in sides.items():

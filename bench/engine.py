@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engine_parts import SAMPLING, embedded, random_prompts, write_random_model
-from figures import spread
+from figures import cpu, peer_type, ratio, spread
 from huggingface_hub import snapshot_download
 from transformers import AutoTokenizer
 from vllm_server import Server, serve
@@ -19,6 +19,8 @@ SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CONTEXT = 4096
 # vLLM's processes spin for a second after a request, and would take a core from the next turn.
 REST_SECONDS = 1.5
+
+Generate = Callable[[list[list[int]], int], object]
 
 
 class Workload(NamedTuple):
@@ -52,21 +54,25 @@ def ask(server: Server, prompts: list[list[int]], new_tokens: int) -> None:
 
 
 def compare(program: Path, name: str, model: Path, workloads: list[Workload], rounds: int) -> None:
-    with serve(str(model), CONTEXT) as server, embedded(program, model, "cpu", CONTEXT) as engine:
-        sides: list[Callable[[list[list[int]], int], object]] = [engine.generate, lambda *work: ask(server, *work)]
+    with (
+        serve(str(model), CONTEXT) as server,
+        embedded(program, model, "cpu", CONTEXT, "auto") as drafting,
+        embedded(program, model, "cpu", CONTEXT, "0") as plain,
+    ):
+        sides: list[Generate] = [drafting.generate, plain.generate, lambda *work: ask(server, *work)]
         for generate in sides:
             generate(random_prompts(4, 32), 8)
+        time.sleep(REST_SECONDS)
         for workload in workloads:
-            ours: list[float] = []
-            theirs: list[float] = []
+            rates: list[list[float]] = [[] for _ in sides]
             for prompts in map(workload.prompts, range(rounds)):
-                for generate, rates in zip(sides, (ours, theirs), strict=True):
-                    time.sleep(REST_SECONDS)
+                for generate, own in zip(sides, rates, strict=True):
                     start = time.perf_counter()
                     generate(prompts, workload.new_tokens)
-                    rates.append(len(prompts) * workload.new_tokens / (time.perf_counter() - start))
-            ratios = [our / their for our, their in zip(ours, theirs, strict=True)]
-            cells = [name, workload.name, spread(ours, 0), spread(theirs, 0), spread(ratios, 1)]
+                    own.append(len(prompts) * workload.new_tokens / (time.perf_counter() - start))
+                time.sleep(REST_SECONDS)
+            ours, undrafted, theirs = rates
+            cells = [name, workload.name, spread(ours), spread(theirs), ratio(ours, theirs), ratio(ours, undrafted)]
             print("|", " | ".join(cells), "|", flush=True)
 
 
@@ -78,7 +84,8 @@ def main() -> None:
     parser.add_argument("--only", choices=["gsm8k", "sizes", "qwen3"])
     args = parser.parse_args()
     smol = Path(snapshot_download(SMOL, allow_patterns=["*.json", "model.safetensors"]))
-    print("| Model | Work | `torch`, tokens/s | vLLM, tokens/s | Times as fast |\n|---|---|---|---|---|")
+    print(f"{cpu()}; vLLM in {peer_type()}")
+    print("| Model | Work | `torch` | vLLM | Times as fast | Against no drafts |\n|---|---|---|---|---|---|")
 
     workloads = [gsm8k(args.gsm8k, smol, 32, 256)] if args.only in (None, "gsm8k") else []
     if args.only in (None, "sizes"):

@@ -79,7 +79,7 @@ class Embedded:
 
 
 @contextmanager
-def embedded(program: Path, model: Path, device: str, longest: int) -> Iterator[Embedded]:
-    command = [str(program), str(model), device, str(longest)]
+def embedded(program: Path, model: Path, device: str, longest: int, drafts: str = "0") -> Iterator[Embedded]:
+    command = [str(program), str(model), device, str(longest), drafts]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         yield Embedded(process)

@@ -12,6 +12,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from figures import peer_type
+
 SERVE = Path(__file__).parent.parent / "scripts" / "serve_vllm.sh"
 
 
@@ -34,7 +36,7 @@ def serve(model: str, context: int, *options: str) -> Iterator[Server]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     server = Server(f"http://127.0.0.1:{port}")
-    command = [str(SERVE), model, f"--port={port}", f"--max-model-len={context}", *options]
+    command = [str(SERVE), model, f"--port={port}", f"--max-model-len={context}", f"--dtype={peer_type()}", *options]
     environment = os.environ | {"VLLM_SERVER_DEV_MODE": "1"}
     with (
         tempfile.TemporaryFile("w+") as log,

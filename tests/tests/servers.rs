@@ -47,7 +47,16 @@ fn options(kind: Kind, server: &Server) -> Options {
 
 fn thinking(stream: u64, days: usize, max_new: u32) -> Request {
     let (context, stop) = (ids(&prompt(days)), ids("</think>").into());
-    Request { id: 0, context, max_new, stop, sampling: USUAL, stream, brief: false }
+    Request {
+        id: 0,
+        context,
+        prompt_length: 0,
+        max_new,
+        stop,
+        sampling: USUAL,
+        stream,
+        brief: false,
+    }
 }
 
 /// Runs requests together, and returns the tokens of each.

@@ -9,7 +9,7 @@ use thinkcap_engine::Engine;
 use thinkcap_error::Permanent;
 use thinkcap_sampling::Counters;
 use thinkcap_servers::{Kind, ServerEngine};
-use thinkcap_torch::{Device, Options, TorchEngine};
+use thinkcap_torch::{Device, Drafts, Options, TorchEngine};
 use thinkcap_worker::{EngineNeeds, Engines};
 
 /// How engines are reached.
@@ -21,6 +21,9 @@ pub struct Settings {
     /// How many tokens the torch engine's KV cache holds [default: what the free memory allows]
     #[arg(long, env = "THINKCAP_KV_TOKENS")]
     kv_tokens: Option<usize>,
+    /// How many tokens the torch engine drafts, or `auto` [default: auto on the CPU, 0 on a GPU]
+    #[arg(long, env = "THINKCAP_DRAFT_TOKENS")]
+    draft_tokens: Option<Drafts>,
     /// The server beside this worker, for a model with no endpoint
     #[arg(long)]
     server: Option<String>,
@@ -60,7 +63,9 @@ impl AllEngines<'_> {
         self.counters.update(|counts| counts.gpus = on_gpu.into());
         let device = if on_gpu { Device::Cuda } else { Device::Cpu };
         let usual = Options::new(device, needs.longest);
-        TorchEngine::load(needs.folder, Options { cache_tokens: self.settings.kv_tokens, ..usual })
+        let (cache_tokens, drafts) = (self.settings.kv_tokens, self.settings.draft_tokens);
+        let options = Options { cache_tokens, drafts: drafts.unwrap_or(usual.drafts), ..usual };
+        TorchEngine::load(needs.folder, options)
     }
 
     fn server(&self, kind: Kind, needs: &EngineNeeds) -> anyhow::Result<ServerEngine> {

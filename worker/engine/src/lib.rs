@@ -29,6 +29,8 @@ pub struct Request {
     pub id: RequestId,
     /// Everything before the first new token. Never empty.
     pub context: Vec<Token>,
+    /// How much of the context is the prompt. Requests with one prompt tend to write alike.
+    pub prompt_length: usize,
     /// At least one.
     pub max_new: u32,
     /// Sampling any of these ends the request, and that token is returned.
@@ -71,6 +73,11 @@ pub trait Engine {
     /// Does some work and returns what came of it, which may be nothing. Returns within about a
     /// second, so that the caller can save its work and answer signals.
     fn step(&mut self) -> anyhow::Result<Vec<Progress>>;
+
+    /// How many of the tokens so far were drafted, and so took no step of their own.
+    fn accepted_draft_tokens(&self) -> u64 {
+        0
+    }
 
     /// Starts nothing more, and returns the tokens that are paid for but not yet reported.
     fn drain(&mut self) -> anyhow::Result<Vec<Progress>> {

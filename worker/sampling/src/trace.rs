@@ -128,6 +128,7 @@ impl TraceRun {
         let request = Request {
             id,
             context: [prompt, &context[..], so_far].concat(),
+            prompt_length: prompt.len(),
             max_new: most - so_far.len() as u32,
             stop,
             sampling: sampler.sampling,

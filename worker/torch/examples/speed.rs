@@ -1,4 +1,4 @@
-//! Times the engine for the scripts in `bench/`: `speed MODEL cpu|cuda LONGEST`.
+//! Times the engine for the scripts in `bench/`: `speed MODEL cpu|cuda LONGEST DRAFTS`.
 //!
 //! Each line of standard input is a workload, and gets one line of timings. The model stays loaded,
 //! as it does in a server that it is compared with.
@@ -24,14 +24,16 @@ struct Workload {
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let (model, device, longest) = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..]
-    {
-        [model, "cpu", longest] => (model, Device::Cpu, longest),
-        [model, "cuda", longest] => (model, Device::Cuda, longest),
-        _ => bail!("usage: speed MODEL cpu|cuda LONGEST"),
-    };
+    let (model, device, longest, drafts) =
+        match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            [model, "cpu", longest, drafts] => (model, Device::Cpu, longest, drafts),
+            [model, "cuda", longest, drafts] => (model, Device::Cuda, longest, drafts),
+            _ => bail!("usage: speed MODEL cpu|cuda LONGEST DRAFTS"),
+        };
     let start = Instant::now();
-    let mut engine = TorchEngine::load(Path::new(model), Options::new(device, longest.parse()?))?;
+    let drafts = drafts.parse().map_err(anyhow::Error::msg)?;
+    let options = Options { drafts, ..Options::new(device, longest.parse()?) };
+    let mut engine = TorchEngine::load(Path::new(model), options)?;
     println!("{}", json!({ "load_seconds": start.elapsed().as_secs_f64() }));
     let mut ids = 0..;
     for line in std::io::stdin().lines() {
@@ -51,6 +53,7 @@ fn time(
     for (context, id) in prompts.into_iter().zip(ids) {
         engine.submit(Request {
             id,
+            prompt_length: context.len(),
             context,
             max_new,
             stop: [].into(),
@@ -81,6 +84,7 @@ fn time(
         "seconds": seconds,
         "sampled": sampled.into_values().collect::<Vec<_>>(),
         "computed": work.computed - before.computed,
+        "accepted": work.accepted - before.accepted,
         "preemptions": work.preemptions - before.preemptions,
         "widest_step": widest,
         "widest_step_seconds": steps.get(steps.len() / 2).map(|(_, time)| time.as_secs_f64()),

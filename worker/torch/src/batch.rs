@@ -5,6 +5,8 @@ use std::ops::Range;
 use anyhow::Result;
 use thinkcap_engine::{Sampling, Token};
 
+use crate::random::draw_seed;
+
 /// The number of tokens whose keys and values share a page.
 pub const PAGE: usize = 32;
 
@@ -47,8 +49,16 @@ impl Span {
 pub struct Draw {
     pub row: usize,
     pub sampling: Sampling,
+    pub stream: u64,
+    /// Where in its sequence the token will stand.
+    pub position: usize,
+}
+
+impl Draw {
     /// Seeds the random numbers of this draw alone.
-    pub seed: u64,
+    pub fn seed(&self) -> u64 {
+        draw_seed(self.stream, self.position)
+    }
 }
 
 /// How much work a device takes on.
@@ -59,15 +69,43 @@ pub struct Capacity {
     pub rows: usize,
     /// The most sequences in a batch. Never above `rows`.
     pub sequences: usize,
+    /// The longest sequence that the model allows.
+    pub context_length: usize,
+    pub vocab: usize,
+}
+
+/// A rough model of a step's time, by which drafts are sized. The unit is the arithmetic of one row
+/// with all the weights. Reading and arithmetic overlap, so the longer of them counts most.
+#[derive(Clone, Copy, Debug)]
+pub struct Costs {
+    pub read_weights: f32,
+    /// For each token of context: reading its keys and values, and one row's arithmetic with them.
+    pub read_token: f32,
+    pub attend_token: f32,
+    /// How many rows of one sequence share a reading of its keys and values.
+    pub rows_in_a_read: usize,
+}
+
+impl Costs {
+    pub fn weights(&self, rows: usize) -> f32 {
+        self.read_weights.hypot(rows as f32)
+    }
+
+    pub fn attention(&self, context: usize, rows: usize) -> f32 {
+        let reading = self.read_token * rows.div_ceil(self.rows_in_a_read) as f32;
+        context as f32 * reading.hypot(self.attend_token * rows as f32)
+    }
 }
 
 /// A model and its KV cache on one device.
 pub trait Decoder: Send {
     fn capacity(&self) -> Capacity;
 
+    fn costs(&self) -> Costs;
+
     /// Runs the batch and returns a token for each draw, or `None` where the logits were not
-    /// numbers.
-    fn run(&mut self, batch: &Batch) -> Result<Vec<Option<Token>>>;
+    /// numbers. It calls `meanwhile` once, when it would otherwise wait for the device.
+    fn run(&mut self, batch: &Batch, meanwhile: &mut dyn FnMut()) -> Result<Vec<Option<Token>>>;
 
     /// The logits behind one draw of the last batch.
     fn logits(&self, draw: usize) -> Result<Vec<f32>>;

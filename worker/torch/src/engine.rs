@@ -9,6 +9,7 @@ use thinkcap_error::Permanent;
 use crate::batch::{Decoder, PAGE};
 use crate::cpu::CpuDecoder;
 use crate::cuda::CudaDecoder;
+use crate::draft::{Drafter, Drafts};
 use crate::scheduler::{Scheduler, Work};
 use crate::{Device, Options, open};
 
@@ -16,42 +17,47 @@ use crate::{Device, Options, open};
 pub struct TorchEngine {
     decoder: Box<dyn Decoder>,
     scheduler: Scheduler,
-    context_length: usize,
-    vocab: usize,
     /// Why a request was refused. `submit` cannot fail, so the next step does.
     refusal: Option<Permanent>,
 }
 
+/// Loads the checkpoint in `folder`. Fails with [`Permanent`] if [`check`](crate::check) does, if
+/// the device is absent, or if one sequence of `options.longest` tokens does not fit.
+pub fn load_decoder(folder: &Path, options: &Options) -> Result<Box<dyn Decoder>> {
+    let (config, files) = open(folder)?;
+    if options.longest > config.context_length {
+        return Err(Permanent(format!(
+            "a sequence may reach {} tokens, but {} allows {}; lower the largest budget or answerTokens",
+            options.longest,
+            folder.join("config.json").display(),
+            config.context_length
+        ))
+        .into());
+    }
+    let decoder: Box<dyn Decoder> = match options.device {
+        Device::Cpu => Box::new(CpuDecoder::load(&config, &files, options)?),
+        Device::Cuda => Box::new(CudaDecoder::load(&config, &files, options)?),
+    };
+    let cache_tokens = decoder.capacity().pages * PAGE;
+    tracing::debug!(device = %options.device, cache_tokens, "loaded the model");
+    Ok(decoder)
+}
+
 impl TorchEngine {
-    /// Loads the checkpoint in `folder`. Fails with [`Permanent`] if [`check`](crate::check) does,
-    /// if the device is absent, or if one sequence of `options.longest` tokens does not fit.
+    /// Fails if [`load_decoder`] does.
     pub fn load(folder: &Path, options: Options) -> Result<Self> {
-        let (config, files) = open(folder)?;
-        if options.longest > config.context_length {
-            return Err(Permanent(format!(
-                "a sequence may reach {} tokens, but {} allows {}; lower the largest budget or answerTokens",
-                options.longest,
-                folder.join("config.json").display(),
-                config.context_length
-            ))
-            .into());
-        }
-        let decoder: Box<dyn Decoder> = match options.device {
-            Device::Cpu => Box::new(CpuDecoder::load(&config, &files, &options)?),
-            Device::Cuda => Box::new(CudaDecoder::load(&config, &files, &options)?),
-        };
-        let capacity = decoder.capacity();
-        tracing::debug!(device = %options.device, cache_tokens = capacity.pages * PAGE, "loaded the model");
-        Ok(Self {
-            decoder,
-            scheduler: Scheduler::new(capacity),
-            context_length: config.context_length.min(capacity.pages * PAGE),
-            vocab: config.vocab,
-            refusal: None,
-        })
+        Self::new(load_decoder(folder, &options)?, options.drafts)
     }
 
-    /// The logits behind the token at `index` of what the last step returned.
+    /// `drafts` must be those that the decoder was loaded for.
+    pub fn new(decoder: Box<dyn Decoder>, drafts: Drafts) -> Result<Self> {
+        let capacity = decoder.capacity();
+        let drafter = || Drafter::new(drafts, decoder.costs(), capacity.context_length);
+        let drafter = (drafts != Drafts::OFF).then(drafter).transpose()?;
+        Ok(Self { decoder, scheduler: Scheduler::new(capacity, drafter), refusal: None })
+    }
+
+    /// The logits behind the token at `index` of what the last step returned, if it had no drafts.
     pub fn logits(&self, index: usize) -> Result<Vec<f32>> {
         self.decoder.logits(index)
     }
@@ -64,16 +70,16 @@ impl TorchEngine {
         let length = request.context.len() + request.max_new as usize;
         if request.context.is_empty() || request.max_new == 0 {
             Some("a request needs a context and at least one new token".into())
-        } else if length > self.context_length {
+        } else if length > self.context_length() {
             Some(format!(
                 "a sequence may reach {length} tokens, but the engine holds {}; lower the largest budget or answerTokens",
-                self.context_length
+                self.context_length()
             ))
         } else {
-            let token = request.context.iter().find(|&&token| token as usize >= self.vocab)?;
+            let vocab = self.decoder.capacity().vocab;
+            let token = request.context.iter().find(|&&token| token as usize >= vocab)?;
             Some(format!(
-                "token {token} is not among the model's {}; use the model's own tokenizer",
-                self.vocab
+                "token {token} is not among the model's {vocab}; use the model's own tokenizer"
             ))
         }
     }
@@ -81,7 +87,8 @@ impl TorchEngine {
 
 impl Engine for TorchEngine {
     fn context_length(&self) -> usize {
-        self.context_length
+        let capacity = self.decoder.capacity();
+        capacity.context_length.min(capacity.pages * PAGE)
     }
 
     fn has_room(&self) -> bool {
@@ -107,10 +114,15 @@ impl Engine for TorchEngine {
         if batch.tokens.is_empty() {
             return Ok(Vec::new());
         }
-        let drawn: Option<Vec<_>> = self.decoder.run(&batch)?.into_iter().collect();
+        let drawn = self.decoder.run(&batch, &mut || self.scheduler.teach_drafter())?;
+        let drawn: Option<Vec<_>> = drawn.into_iter().collect();
         let drawn = drawn.ok_or_else(|| {
             Permanent("the model's logits are not finite numbers, so its weights are damaged; download it again".into())
         })?;
         Ok(self.scheduler.finish(&drawn))
+    }
+
+    fn accepted_draft_tokens(&self) -> u64 {
+        self.work().accepted
     }
 }

@@ -12,15 +12,17 @@
 //! opened from the same places when a GPU is first asked about, so one binary serves machines with
 //! and without one.
 
-mod batch;
+pub mod batch;
 mod cpu;
 mod cuda;
+mod draft;
 mod engine;
 mod memory;
 mod model;
 mod pages;
 mod random;
 mod scheduler;
+mod sequence;
 
 use std::fmt;
 use std::path::Path;
@@ -28,7 +30,8 @@ use std::path::Path;
 use anyhow::Result;
 use thinkcap_error::Permanent;
 
-pub use crate::engine::TorchEngine;
+pub use crate::draft::Drafts;
+pub use crate::engine::{TorchEngine, load_decoder};
 use crate::model::{Checkpoint, Config, Weights};
 pub use crate::scheduler::Work;
 
@@ -57,11 +60,19 @@ pub struct Options {
     pub cache_tokens: Option<usize>,
     /// How many threads compute on the CPU. By default, as many as this process may run at once.
     pub threads: Option<usize>,
+    pub drafts: Drafts,
 }
 
 impl Options {
     pub fn new(device: Device, longest: usize) -> Self {
-        Self { device, longest, cache_tokens: None, threads: None }
+        // Drafts have not yet run on a GPU.
+        let drafts = if device == Device::Cpu { Drafts::Auto } else { Drafts::OFF };
+        Self { device, longest, cache_tokens: None, threads: None, drafts }
+    }
+
+    /// The most tokens that a batch draws: one for each sequence, and one for each drafted token.
+    fn most_draws(&self, sequences: usize, rows: usize) -> usize {
+        if self.drafts == Drafts::OFF { sequences } else { rows }
     }
 }
 

@@ -127,6 +127,11 @@ impl Pages {
         id
     }
 
+    /// Frees the table's pages beyond its first `length` tokens. Nothing is recorded in them.
+    pub fn trim(&mut self, table: &mut Vec<PageId>, length: usize) {
+        table.drain(length.div_ceil(PAGE)..).rev().for_each(|id| self.discard(id));
+    }
+
     /// Notes that the table's pages now have the keys and values of `tokens`, of which those from
     /// `start` on are new.
     pub fn record(&mut self, table: &mut [PageId], tokens: &[Token], start: usize) {

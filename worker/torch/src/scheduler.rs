@@ -9,14 +9,11 @@ use std::collections::VecDeque;
 
 use thinkcap_engine::{Progress, Request, RequestId, Token};
 
-use crate::batch::{Batch, Capacity, Draw, PAGE, PageId, Span};
+use crate::batch::{Batch, Capacity, PAGE, PageId};
+use crate::draft::Drafter;
 use crate::pages::{Pages, common_length};
-use crate::random::draw_seed;
+use crate::sequence::Sequence;
 
-/// Room is kept for a sequence to grow by half, and by at least this many tokens.
-const LEAST_GROWTH: usize = 1024;
-/// The same for a request that expects to be cancelled soon.
-const BRIEF_GROWTH: usize = 64;
 /// A sequence follows on from the cache if it has no more than this left to read, such as a forced
 /// close.
 const SHORT_READ: usize = 64;
@@ -26,63 +23,32 @@ const WORTH_WAITING: usize = 8;
 /// What the engine has done so far, in tokens.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Work {
-    /// Tokens that went through the model.
+    /// Tokens that went through the model, drafts included.
     pub computed: u64,
     pub sampled: u64,
+    pub drafted: u64,
+    /// The sampled tokens that took no step of their own, because the draft before them was right.
+    pub accepted: u64,
     /// How many times a running sequence had to give up its pages.
     pub preemptions: u64,
-}
-
-struct Sequence {
-    /// Its context grows by each token that is sampled.
-    request: Request,
-    /// The length at which it ends.
-    end: usize,
-    table: Vec<PageId>,
-    /// How many tokens have their keys and values in `table`.
-    cached: usize,
-    /// How many more the batch in progress reads.
-    reading: usize,
-    /// It found no room, or lost it, and now waits its turn.
-    queued: bool,
-}
-
-impl Sequence {
-    fn tokens(&self) -> &[Token] {
-        &self.request.context
-    }
-
-    fn unread(&self) -> usize {
-        self.tokens().len() - self.cached
-    }
-
-    /// How many more pages it needs for the tokens that it has.
-    fn pages_short(&self) -> usize {
-        self.tokens().len().div_ceil(PAGE).saturating_sub(self.table.len())
-    }
-
-    /// How many more pages it is likely to need soon.
-    fn claim(&self) -> usize {
-        let length = self.tokens().len();
-        let growth = if self.request.brief { BRIEF_GROWTH } else { LEAST_GROWTH.max(length / 2) };
-        self.end.min(length + growth).div_ceil(PAGE) - self.table.len()
-    }
 }
 
 pub struct Scheduler {
     capacity: Capacity,
     pages: Pages,
+    drafter: Option<Drafter>,
     running: Vec<Sequence>,
     waiting: VecDeque<Sequence>,
     pub work: Work,
 }
 
 impl Scheduler {
-    pub fn new(capacity: Capacity) -> Self {
+    pub fn new(capacity: Capacity, drafter: Option<Drafter>) -> Self {
         let pages = Pages::new(capacity.pages);
         Self {
             capacity,
             pages,
+            drafter,
             running: Vec::new(),
             waiting: VecDeque::new(),
             work: Work::default(),
@@ -101,15 +67,7 @@ impl Scheduler {
 
     /// The request's context and new tokens must fit in the cache.
     pub fn submit(&mut self, request: Request) {
-        let end = request.context.len() + request.max_new as usize;
-        self.waiting.push_back(Sequence {
-            request,
-            end,
-            table: Vec::new(),
-            cached: 0,
-            reading: 0,
-            queued: false,
-        });
+        self.waiting.push_back(Sequence::new(request));
     }
 
     pub fn cancel(&mut self, id: RequestId) {
@@ -131,48 +89,70 @@ impl Scheduler {
         for sequence in &mut self.running {
             sequence.reading = sequence.unread().min(1 + spare_rows);
             spare_rows -= sequence.reading - 1;
-            let (start, end) = (sequence.cached, sequence.cached + sequence.reading);
-            while sequence.table.len() * PAGE < end {
+            while sequence.table.len() * PAGE < sequence.cached + sequence.reading {
                 self.pages.grow(&mut sequence.table);
             }
-            let rows = batch.tokens.len()..batch.tokens.len() + sequence.reading;
-            if sequence.reading == sequence.unread() {
-                let Request { sampling, stream, .. } = sequence.request;
-                batch.draws.push(Draw {
-                    row: rows.end - 1,
-                    sampling,
-                    seed: draw_seed(stream, end),
-                });
-            }
-            batch.spans.push(Span { rows, position: start, table: batch.tables.len() });
-            batch.tokens.extend(&sequence.tokens()[start..end]);
-            batch.tables.extend(&sequence.table);
         }
+        self.draft(spare_rows);
+        self.running.iter().for_each(|sequence| sequence.add_to(&mut batch));
         batch
     }
 
+    /// Drafts take only the rows and the pages that nothing else needs in this batch.
+    fn draft(&mut self, spare_rows: usize) {
+        let Some(drafter) = &mut self.drafter else { return };
+        let parts: Vec<_> = self.running.iter().map(Sequence::part).collect();
+        let drafts = drafter.draft(&parts, spare_rows);
+        for (sequence, mut draft) in self.running.iter_mut().zip(drafts) {
+            let end = sequence.cached + sequence.reading;
+            while sequence.table.len() * PAGE < end + draft.len() && self.pages.available() > 0 {
+                self.pages.grow(&mut sequence.table);
+            }
+            draft.truncate(sequence.table.len() * PAGE - end);
+            self.work.drafted += draft.len() as u64;
+            sequence.draft = draft;
+        }
+    }
+
+    /// Shows the drafter what the planned batch reads. It can do so while the batch runs.
+    pub fn teach_drafter(&mut self) {
+        let Some(drafter) = &mut self.drafter else { return };
+        for sequence in &mut self.running {
+            let (text, end) = (sequence.tokens(), sequence.cached + sequence.reading);
+            for at in sequence.taught..end {
+                drafter.predictor.learn(sequence.source, &text[..at], text[at]);
+            }
+            sequence.taught = sequence.taught.max(end);
+        }
+    }
+
     /// Takes the tokens that were drawn for the planned batch, and reports them in the same order.
-    pub fn finish(&mut self, drawn: &[Token]) -> Vec<Progress> {
-        let mut progress = Vec::with_capacity(drawn.len());
-        self.work.sampled += drawn.len() as u64;
+    pub fn finish(&mut self, mut drawn: &[Token]) -> Vec<Progress> {
+        let mut all = Vec::new();
         self.running.retain_mut(|sequence| {
-            let (start, tokens) = (sequence.cached, &mut sequence.request.context);
-            sequence.cached += sequence.reading;
-            self.work.computed += sequence.reading as u64;
-            self.pages.record(&mut sequence.table, &tokens[..sequence.cached], start);
-            if sequence.cached < tokens.len() {
-                return true;
-            }
-            let token = drawn[progress.len()];
-            tokens.push(token);
-            let finished = tokens.len() == sequence.end || sequence.request.stop.contains(&token);
-            progress.push(Progress { id: sequence.request.id, tokens: vec![token], finished });
+            let (start, rows) = (sequence.cached, sequence.reading + sequence.draft.len());
+            let progress = sequence.draws().then(|| {
+                let own = drawn.split_off(..=sequence.draft.len());
+                sequence.accept(own.expect("the decoder returns a token for each draw"))
+            });
+            let sampled = progress.as_ref().map_or(0, |progress| progress.tokens.len());
+            let accepted = sampled.saturating_sub(1);
+            self.work.computed += rows as u64;
+            self.work.sampled += sampled as u64;
+            self.work.accepted += accepted as u64;
+
+            sequence.cached += sequence.reading + accepted;
+            let Sequence { request, table, cached, .. } = sequence;
+            self.pages.trim(table, *cached);
+            self.pages.record(table, &request.context[..*cached], start);
+            let finished = progress.as_ref().is_some_and(|progress| progress.finished);
             if finished {
-                self.pages.release(std::mem::take(&mut sequence.table));
+                self.pages.release(std::mem::take(table));
             }
+            all.extend(progress);
             !finished
         });
-        progress
+        all
     }
 
     fn preempt(&mut self) {
@@ -214,6 +194,8 @@ impl Scheduler {
             } else if fits && (follows_on || !blocked) {
                 let mut sequence = self.waiting.remove(next).expect("it was just looked at");
                 sequence.cached = prefix.length;
+                // Whoever read these tokens showed them to the drafter.
+                sequence.taught = sequence.taught.max(prefix.length);
                 sequence.table = self.pages.hold(prefix, copies);
                 self.running.push(sequence);
             } else {

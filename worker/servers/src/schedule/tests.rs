@@ -14,6 +14,7 @@ fn thinking(id: RequestId, context: usize) -> Request {
         stop: [STOP].into(),
         sampling,
         stream: id,
+        prompt_length: 0,
         brief: false,
     }
 }

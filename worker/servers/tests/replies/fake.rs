@@ -118,6 +118,7 @@ pub fn request(max_new: u32) -> Request {
         stop: [STOP].into(),
         sampling,
         stream: 1,
+        prompt_length: 0,
         brief: false,
     }
 }

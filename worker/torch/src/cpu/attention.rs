@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::buffer::{Buffer, Disjoint};
 use super::cache::{History, Layout};
-use super::kernel::{Precision, TILE};
+use super::kernel::{Precision, TILE, best_tile};
 use super::matrix::{FETCH_COST, padded};
 use super::pool::Pool;
 use super::softmax::Softmax;
@@ -85,6 +85,7 @@ impl Attention {
                     .map(|x| x * rope.amplitude),
             );
         }
+        let size = best_tile(self.layout.precision);
         self.tiles.clear();
         self.cost = 0;
         for (index, span) in batch.spans.iter().enumerate() {
@@ -92,16 +93,15 @@ impl Attention {
             self.cost += (queries + FETCH_COST) * kv_heads * span.end() * head_width * 4;
             for head in 0..*kv_heads {
                 let tile =
-                    |first| Tile { span: index, head, queries: first..queries.min(first + TILE) };
-                self.tiles.extend((0..queries).step_by(TILE).map(tile));
+                    |first| Tile { span: index, head, queries: first..queries.min(first + size) };
+                self.tiles.extend((0..queries).step_by(size).map(tile));
             }
         }
     }
 
-    /// Adds the batch's keys and values to the cache, and writes what its queries attend to as rows
-    /// of `stride` words.
-    pub fn run(&mut self, pool: &Pool, input: &Projected, results: &mut [u32], stride: usize) {
-        self.store(pool, input);
+    /// Writes what the batch's queries attend to, as rows of `stride` words. [`Self::store`] comes
+    /// first.
+    pub fn run(&self, pool: &Pool, input: &Projected, results: &mut [u32], stride: usize) {
         let results = Disjoint::new(results);
         pool.run(self.tiles.len(), self.cost, &|index| {
             SOFTMAX.with_borrow_mut(|softmax| {
@@ -113,7 +113,8 @@ impl Attention {
         });
     }
 
-    fn store(&mut self, pool: &Pool, input: &Projected) {
+    /// Adds the batch's keys and values to the cache.
+    pub fn store(&mut self, pool: &Pool, input: &Projected) {
         let Self { config, layout, turns, .. } = self;
         let (batch, width, cache) =
             (input.batch, config.head_width, Disjoint::new(&mut self.cache));

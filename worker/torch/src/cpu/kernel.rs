@@ -5,6 +5,7 @@
 //! stores the first word of each, then the second of each, and so on. Every sum is taken in `f32`
 //! and in the order of the words, so a row's result does not depend on the rows beside it.
 
+use super::isa::{ISA, Isa};
 use super::vector::{LANES, widest};
 
 /// The most rows in one product.
@@ -66,6 +67,23 @@ pub fn from_bf16_pair(word: u32) -> [f32; 2] {
     [f32::from_bits(word << 16), f32::from_bits(word & 0xffff_0000)]
 }
 
+/// How many rows a product is fastest with. At most [`TILE`].
+pub fn best_tile(precision: Precision) -> usize {
+    match (*ISA, precision) {
+        #[cfg(target_arch = "x86_64")]
+        (Isa::Avx2, Precision::Bf16) => super::avx2::TILE,
+        _ => TILE,
+    }
+}
+
+/// Fetching a weight from memory takes about as long as multiplying it with this many rows.
+pub fn rows_in_a_fetch(precision: Precision) -> f32 {
+    if *ISA == Isa::Avx512Bf16 {
+        return 10.0;
+    }
+    if precision == Precision::Bf16 { 3.5 } else { 6.0 }
+}
+
 /// Rows of words times a panel.
 #[derive(Clone, Copy)]
 pub struct Product<'a> {
@@ -83,19 +101,30 @@ impl Product<'_> {
     /// Computes as many rows as `results` has, which is at most [`TILE`].
     #[inline(always)]
     pub fn compute(&self, precision: Precision, results: &mut [Strip]) {
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx512bf16") {
-            // SAFETY: the CPU has the feature.
-            return unsafe { super::avx512::compute(self, precision, results) };
-        }
-        self.compute_anywhere(precision, results);
+        self.compute_with(*ISA, precision, results);
     }
 
-    #[inline(never)]
-    fn compute_anywhere(&self, precision: Precision, results: &mut [Strip]) {
+    /// `isa` is at most [`ISA`].
+    #[inline(always)]
+    fn compute_with(&self, isa: Isa, precision: Precision, results: &mut [Strip]) {
+        #[cfg(target_arch = "x86_64")]
+        if isa == Isa::Avx512Bf16 {
+            // SAFETY: the CPU has the features.
+            return unsafe { super::avx512::compute(self, precision, results) };
+        }
         if !self.add {
             results.fill(Strip::default());
         }
+        #[cfg(target_arch = "x86_64")]
+        if isa == Isa::Avx2 && precision == Precision::Bf16 {
+            // SAFETY: the CPU has the features.
+            return unsafe { super::avx2::add_bf16(self, results) };
+        }
+        self.add_anywhere(precision, results);
+    }
+
+    #[inline(never)]
+    fn add_anywhere(&self, precision: Precision, results: &mut [Strip]) {
         widest(
             #[inline(always)]
             || match precision {
@@ -152,8 +181,8 @@ mod tests {
     use crate::random::nth;
 
     #[test]
-    fn both_kernels_give_the_exact_product_of_small_integers() {
-        const INPUTS: usize = 22;
+    fn every_kernel_gives_the_exact_product_of_small_integers() {
+        const INPUTS: usize = 278;
         let numbers = |seed| -> Vec<f32> {
             (0..INPUTS as u64).map(|index| (nth(seed, index) % 17) as f32 - 8.0).collect()
         };
@@ -167,13 +196,10 @@ mod tests {
             let step = |depth| (0..LANES as u64).map(move |lane| words(100 + lane)[depth]);
             let panel: Vec<_> = (0..precision.words(INPUTS)).flat_map(step).collect();
             for (count, add) in (1..=TILE).flat_map(|count| [(count, false), (count, true)]) {
-                for compute in [Product::compute, Product::compute_anywhere] {
+                for isa in [Isa::Portable, Isa::Avx2.min(*ISA), *ISA] {
                     let mut results = vec![Strip([0.5; LANES]); count];
-                    compute(
-                        &Product { rows: &rows, stride: INPUTS, panel: &panel, ahead: &[], add },
-                        precision,
-                        &mut results,
-                    );
+                    Product { rows: &rows, stride: INPUTS, panel: &panel, ahead: &[], add }
+                        .compute_with(isa, precision, &mut results);
                     for (row, Strip(results)) in (0..).zip(results) {
                         let dot = |lane| {
                             numbers(row)

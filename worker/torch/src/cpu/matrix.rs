@@ -7,7 +7,7 @@ use anyhow::Result;
 use tch::{Device, Kind, Tensor};
 
 use super::buffer::{Buffer, Disjoint, fetch_for_writing};
-use super::kernel::{Precision, Product, Strip, TILE, from_bf16_pair};
+use super::kernel::{Precision, Product, Strip, TILE, best_tile, from_bf16_pair};
 use super::pool::Pool;
 use super::vector::{F32_DEGREE, LANES, exp2, widest};
 use crate::model::{Join, Linear, Loader, Stored};
@@ -195,7 +195,7 @@ impl Matrix {
         pool.run(blocks * panels, cost, &|task| {
             let (block, panel) = (task / panels, task % panels);
             let rows = part(input.count, block, blocks);
-            let tiles = rows.len().div_ceil(TILE);
+            let tiles = rows.len().div_ceil(best_tile(self.precision));
             let next =
                 if panel + 1 < panels { self.panel(panel + 1) } else { &self.panel(panel)[..0] };
             // SAFETY: only this task has these rows of this panel, and it uses one at a time.

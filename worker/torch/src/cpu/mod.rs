@@ -7,9 +7,12 @@
 
 mod attention;
 #[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
 mod avx512;
 mod buffer;
 mod cache;
+mod isa;
 mod kernel;
 mod matrix;
 mod pool;
@@ -24,14 +27,16 @@ use tch::Kind;
 use thinkcap_engine::Token;
 
 use self::attention::{Attention, Projected};
-use self::buffer::{Buffer, Disjoint};
+pub use self::buffer::Buffer;
+use self::buffer::Disjoint;
 use self::cache::Layout;
 use self::kernel::Precision;
 use self::matrix::{Matrix, Packer, Rows, padded};
 use self::pool::Pool;
 use self::vector::{normalise, widest};
 use crate::Options;
-use crate::batch::{Batch, Capacity, Decoder};
+use crate::batch::{Batch, Capacity, Costs, Decoder};
+use crate::draft::Predictor;
 use crate::memory::{self, Budget};
 use crate::model::{Checkpoint, Config, Weights};
 
@@ -39,8 +44,11 @@ use crate::model::{Checkpoint, Config, Weights};
 const THREAD_WORK: usize = 50_000_000_000;
 const MOST_ROWS: usize = 512;
 const MOST_SEQUENCES: usize = 128;
+/// With its softmax and its small panels, a multiplication in attention takes this many times as
+/// long as one with a weight.
+const ATTENTION_SLOWNESS: f32 = 1.5;
 /// Left for the rest of the process.
-const RESERVE: usize = 64 << 20;
+const RESERVE: usize = (64 << 20) + Predictor::BYTES;
 
 thread_local! {
     static WORK_SPACE: RefCell<Vec<f32>> = const { RefCell::new(Vec::new()) };
@@ -109,13 +117,13 @@ impl CpuDecoder {
             .map_or_else(|| std::thread::available_parallelism().map(usize::from), Ok)?;
         let rows = (threads * THREAD_WORK / config.parameters()).clamp(8, MOST_ROWS);
         let sequences = rows.min(MOST_SEQUENCES);
+        let draws = options.most_draws(sequences, rows);
 
         let (width, qkv_width, vocab) =
             (padded(config.width), padded(config.qkv_width()), padded(config.vocab));
         let inner_stride =
             precision.words(padded(config.mlp_width.max(config.heads * config.head_width)));
-        let work_space =
-            rows * (2 * width + qkv_width + inner_stride) + (sequences + threads) * vocab;
+        let work_space = rows * (2 * width + qkv_width + inner_stride) + (draws + threads) * vocab;
         let layout = Layout::new(config, precision);
         let budget = Budget {
             available: memory::available()?,
@@ -132,7 +140,13 @@ impl CpuDecoder {
         let pool = Pool::new(threads);
         Ok(Self {
             config: config.clone(),
-            capacity: Capacity { pages, rows, sequences },
+            capacity: Capacity {
+                pages,
+                rows,
+                sequences,
+                context_length: config.context_length,
+                vocab: config.vocab,
+            },
             weights: Weights::read(config, files, &Packer { precision, pool: &pool })?,
             pool,
             attention: Attention::new(config, layout, pages)?,
@@ -145,7 +159,7 @@ impl CpuDecoder {
             qkv: Buffer::new(rows * qkv_width)?,
             inner: Buffer::new(rows * inner_stride)?,
             inner_stride,
-            logits: Buffer::new(sequences * vocab)?,
+            logits: Buffer::new(draws * vocab)?,
         })
     }
 
@@ -164,12 +178,13 @@ impl CpuDecoder {
                 false,
             );
             let (query_norm, key_norm) = (layer.query_norm.as_deref(), layer.key_norm.as_deref());
-            attention.run(
-                pool,
-                &Projected { batch, layer: index, qkv, query_norm, key_norm },
-                inner,
-                stride,
-            );
+            let projected = Projected { batch, layer: index, qkv, query_norm, key_norm };
+            attention.store(pool, &projected);
+            if batch.draws.is_empty() && index + 1 == config.layers {
+                // The rest of the last layer leads only to logits.
+                return;
+            }
+            attention.run(pool, &projected, inner, stride);
             layer.output.apply(
                 pool,
                 Rows { words: inner, stride, count },
@@ -199,7 +214,16 @@ impl Decoder for CpuDecoder {
         self.capacity
     }
 
-    fn run(&mut self, batch: &Batch) -> Result<Vec<Option<Token>>> {
+    fn costs(&self) -> Costs {
+        let read_weights = kernel::rows_in_a_fetch(self.stream.precision);
+        let read_token = read_weights * self.config.cache_share();
+        let attend_token =
+            ATTENTION_SLOWNESS * self.config.group() as f32 * self.config.cache_share();
+        Costs { read_weights, read_token, attend_token, rows_in_a_read: usize::MAX }
+    }
+
+    fn run(&mut self, batch: &Batch, meanwhile: &mut dyn FnMut()) -> Result<Vec<Option<Token>>> {
+        meanwhile();
         self.forward(batch);
         let mut drawn = vec![None; batch.draws.len()];
         let results = Disjoint::new(&mut drawn);
@@ -208,7 +232,7 @@ impl Decoder for CpuDecoder {
             let token = WORK_SPACE.with_borrow_mut(|weights| {
                 widest(
                     #[inline(always)]
-                    || sample::draw(logits, draw.sampling, draw.seed, weights),
+                    || sample::draw(logits, draw.sampling, draw.seed(), weights),
                 )
             });
             // SAFETY: each task has its own draw.

@@ -1,5 +1,8 @@
 //! Arithmetic on rows of numbers, written so that the compiler turns it into vector instructions.
 
+#[cfg(target_arch = "x86_64")]
+use super::isa::{ISA, Isa};
+
 /// The number of partial results that a reduction keeps, and of outputs in a matrix's panel.
 pub const LANES: usize = 32;
 
@@ -17,11 +20,11 @@ pub fn widest<T>(work: impl FnOnce() -> T) -> T {
         fn avx2<T>(work: impl FnOnce() -> T) -> T {
             work()
         }
-        if is_x86_feature_detected!("avx512bw") {
+        if *ISA >= Isa::Avx512 {
             // SAFETY: the CPU has these features.
             return unsafe { avx512(work) };
         }
-        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+        if *ISA == Isa::Avx2 {
             // SAFETY: the CPU has these features.
             return unsafe { avx2(work) };
         }

@@ -20,13 +20,13 @@ const COMPUTE_CAPABILITY_MINOR: c_int = 76;
 macro_rules! functions {
     ($api:ident { $(fn $name:ident($($parameter:ty),*);)* }) => {
         #[expect(non_snake_case, reason = "these are the library's names")]
-        struct $api {
+        pub(super) struct $api {
             $($name: unsafe extern "C" fn($($parameter),*) -> c_int,)*
             _library: Library,
         }
 
         impl $api {
-            fn open(file: &str) -> Result<Self, libloading::Error> {
+            pub(super) fn open(file: &str) -> Result<Self, libloading::Error> {
                 // SAFETY: the library is NVIDIA's, and the declarations are those of its header.
                 unsafe {
                     let library = Library::new(file)?;
@@ -174,7 +174,7 @@ impl Driver {
 }
 
 impl Nvrtc {
-    fn compile(&self, source: &str, capability: c_int) -> Result<Vec<u8>> {
+    pub(super) fn compile(&self, source: &str, capability: c_int) -> Result<Vec<u8>> {
         let (source, target) =
             (CString::new(source)?, CString::new(format!("-arch=sm_{capability}"))?);
         let (mut program, mut size) = (null_mut(), 0);

@@ -1,5 +1,7 @@
 //! Our kernels, compiled for one model when it is loaded, and the memory that only they use.
 
+use std::ffi::CStr;
+
 use anyhow::{Result, ensure};
 use tch::{Kind, Tensor};
 
@@ -34,7 +36,10 @@ pub struct Kernels {
     cache: Tensor,
 }
 
-/// The order of [`Kernels::kernels`].
+pub(super) const NAMES: [&CStr; 7] =
+    [c"add_and_norm", c"gate", c"copy_pages", c"place_heads", c"attend", c"join_parts", c"sample"];
+
+/// The order of [`NAMES`].
 enum Name {
     AddAndNorm,
     Gate,
@@ -61,7 +66,7 @@ fn address(tensor: &Tensor) -> u64 {
     tensor.data_ptr() as u64
 }
 
-fn source(config: &Config) -> String {
+pub(super) fn source(config: &Config) -> String {
     let integers = [
         ("VOCAB", config.vocab),
         ("WIDTH", config.width),
@@ -92,15 +97,6 @@ impl Kernels {
     /// what is left.
     pub fn new(driver: &'static Driver, config: &Config, capacity: Capacity) -> Result<Self> {
         let most_parts = most_parts(config, capacity);
-        let names = [
-            c"add_and_norm",
-            c"gate",
-            c"copy_pages",
-            c"place_heads",
-            c"attend",
-            c"join_parts",
-            c"sample",
-        ];
         Ok(Self {
             driver,
             config: config.clone(),
@@ -114,7 +110,7 @@ impl Kernels {
                 Kind::Float,
             )?,
             cache: Tensor::new(),
-            kernels: driver.compile(&source(config), names)?,
+            kernels: driver.compile(&source(config), NAMES)?,
         })
     }
 
@@ -195,9 +191,7 @@ impl Pass<'_> {
         let arguments =
             [queries, cache, places, pages, tiles, parts, partials, part_count as u64, layer];
         self.launch(Name::Attend, blocks, WARPS * WARP, &arguments)?;
-        let most_queries =
-            if rows == self.tables.draws.entries { TILE.min(config.group()) } else { TILE };
-        let blocks = [tile_count, config.kv_heads, most_queries];
+        let blocks = [tile_count, config.kv_heads, self.tables.widest_tile];
         self.launch(
             Name::JoinParts,
             blocks,
@@ -207,7 +201,7 @@ impl Pass<'_> {
     }
 
     /// A token for each draw, or -1 where the logits are not finite.
-    pub fn sample(&self, logits: &Tensor) -> Result<Vec<i32>> {
+    pub fn sample(&self, logits: &Tensor) -> Result<Tensor> {
         let draws = self.tables.draws;
         let tokens = Tensor::f_empty([draws.entries as i64], (Kind::Int, GPU))?;
         self.launch(
@@ -216,7 +210,7 @@ impl Pass<'_> {
             BLOCK,
             &[address(logits), self.at(draws), address(&tokens)],
         )?;
-        Ok(tokens.f_to(tch::Device::Cpu)?.try_into()?)
+        Ok(tokens)
     }
 
     fn norm(

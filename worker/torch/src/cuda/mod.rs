@@ -4,6 +4,8 @@
 mod driver;
 mod kernels;
 mod tables;
+#[cfg(test)]
+mod tests;
 
 use anyhow::Result;
 use tch::{Kind, Tensor};
@@ -13,7 +15,7 @@ use thinkcap_error::Permanent;
 use self::driver::DRIVER;
 use self::kernels::Kernels;
 use crate::Options;
-use crate::batch::{Batch, Capacity, Decoder};
+use crate::batch::{Batch, Capacity, Costs, Decoder};
 use crate::memory::Budget;
 use crate::model::{Checkpoint, Config, Join, Linear, Loader, Stored, Weights};
 
@@ -22,6 +24,8 @@ const GPU: tch::Device = tch::Device::Cuda(0);
 const LEAST_CAPABILITY: i32 = 80;
 const ROWS: usize = 2048;
 const SEQUENCES: usize = 512;
+/// An H100 reads the weights in the time that it multiplies them with this many rows.
+const ROWS_IN_A_READ: f32 = 260.0;
 /// Left for cuBLAS's work space and code, and for the allocator's rounding.
 const RESERVE: usize = 1 << 30;
 
@@ -87,6 +91,7 @@ impl Loader for Uploader {
 
 pub struct CudaDecoder {
     capacity: Capacity,
+    costs: Costs,
     weights: Weights<Matrix, Tensor>,
     kernels: Kernels,
     /// What each stage of a layer gives: norm, qkv, attention, gates and values, the gated values,
@@ -111,7 +116,9 @@ impl CudaDecoder {
         }
 
         // All else is allocated first, so that the cache is sized from what is really left.
-        let mut capacity = Capacity { pages: 0, rows: ROWS, sequences: SEQUENCES };
+        let Config { context_length, vocab, .. } = *config;
+        let mut capacity =
+            Capacity { pages: 0, rows: ROWS, sequences: SEQUENCES, context_length, vocab };
         let mut kernels = Kernels::new(driver, config, capacity)?;
         let stage = |width| zeros(ROWS, width, Kind::BFloat16);
         let stages = [
@@ -122,7 +129,7 @@ impl CudaDecoder {
             stage(config.mlp_width)?,
             stage(config.width)?,
         ];
-        let logits = zeros(SEQUENCES, config.vocab, Kind::Float)?;
+        let logits = zeros(options.most_draws(SEQUENCES, ROWS), vocab, Kind::Float)?;
         let bytes = Kind::BFloat16.elt_size_in_bytes();
         let budget = Budget {
             available: driver.free_memory()?,
@@ -136,7 +143,14 @@ impl CudaDecoder {
         capacity.pages =
             Budget { available: driver.free_memory()?, model: RESERVE, ..budget }.pages(options)?;
         kernels.add_cache(capacity.pages)?;
-        Ok(Self { capacity, weights, kernels, stages, logits })
+        let costs = Costs {
+            read_weights: ROWS_IN_A_READ,
+            read_token: ROWS_IN_A_READ * config.cache_share(),
+            // A tile takes as long whether or not it is full.
+            attend_token: 0.0,
+            rows_in_a_read: (tables::TILE / config.group()).max(1),
+        };
+        Ok(Self { capacity, costs, weights, kernels, stages, logits })
     }
 }
 
@@ -145,7 +159,11 @@ impl Decoder for CudaDecoder {
         self.capacity
     }
 
-    fn run(&mut self, batch: &Batch) -> Result<Vec<Option<Token>>> {
+    fn costs(&self) -> Costs {
+        self.costs
+    }
+
+    fn run(&mut self, batch: &Batch, meanwhile: &mut dyn FnMut()) -> Result<Vec<Option<Token>>> {
         let (weights, pass) = (&self.weights, self.kernels.begin(batch)?);
         let [normed, qkv, attended, gates, gated, change] =
             self.stages.each_ref().map(|stage| first_rows(stage, batch.tokens.len()));
@@ -174,13 +192,18 @@ impl Decoder for CudaDecoder {
             layer.down.apply(gated, change)?;
         }
         if batch.draws.is_empty() {
+            meanwhile();
             return Ok(Vec::new());
         }
         pass.add_and_norm(change, pass.tables.drawn_rows, &weights.norm, normed)?;
         let (last, logits) =
             (first_rows(normed, batch.draws.len())?, first_rows(&self.logits, batch.draws.len())?);
         let logits = last.f_mm_dtype_out(&logits, &weights.head().columns, Kind::Float)?;
-        Ok(pass.sample(&logits)?.into_iter().map(|token| token.try_into().ok()).collect())
+        let tokens = pass.sample(&logits)?;
+        // So far the work is only queued. Reading the tokens waits for it.
+        meanwhile();
+        let tokens: Vec<i32> = tokens.f_to(tch::Device::Cpu)?.try_into()?;
+        Ok(tokens.into_iter().map(|token| token.try_into().ok()).collect())
     }
 
     fn logits(&self, draw: usize) -> Result<Vec<f32>> {

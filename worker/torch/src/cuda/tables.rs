@@ -33,6 +33,8 @@ pub struct Tables {
     pub tiles: Table,
     pub parts: Table,
     pub draws: Table,
+    /// The most queries in any tile.
+    pub widest_tile: usize,
 }
 
 /// The most parts that any batch can have.
@@ -52,10 +54,12 @@ impl Tables {
         let draws = batch.draws.iter().map(|draw| {
             let [temperature, top_p] =
                 [draw.sampling.temperature, draw.sampling.top_p].map(|x| (x as f32).to_bits());
-            [draw.seed as u32, (draw.seed >> 32) as u32, draw.sampling.top_k, temperature, top_p]
+            let seed = draw.seed();
+            [seed as u32, (seed >> 32) as u32, draw.sampling.top_k, temperature, top_p]
         });
         let mut words = Vec::new();
         Self {
+            widest_tile: tiles.iter().map(|&[_, queries, ..]| queries).max().unwrap_or(0),
             tokens: append(&mut words, batch.tokens.iter().map(|&token| [token])),
             all_rows: append(&mut words, (0..batch.tokens.len()).map(|row| [row as u32])),
             drawn_rows: append(&mut words, batch.draws.iter().map(|draw| [draw.row as u32])),

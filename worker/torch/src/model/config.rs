@@ -157,6 +157,13 @@ impl Config {
         (self.heads + 2 * self.kv_heads) * self.head_width
     }
 
+    /// The size of one token's keys and values, as a share of the weights that a step reads.
+    pub fn cache_share(&self) -> f32 {
+        let unread = if self.tied_head { 0 } else { self.vocab * self.width };
+        (2 * self.layers * self.kv_heads * self.head_width) as f32
+            / (self.parameters() - unread) as f32
+    }
+
     /// The number of values in all matrices.
     pub fn parameters(&self) -> usize {
         let layer = self.qkv_width() + self.heads * self.head_width + 3 * self.mlp_width;

@@ -5,22 +5,22 @@ use proptest::test_runner::RngSeed;
 use thinkcap_engine::{Engine, Request, Sampling};
 use thinkcap_torch::{Device, Options, TorchEngine};
 
-use crate::{devices, load, request, run, run_one, text};
+use crate::{devices, load, plain, request, run, run_one, text};
 
-const MODEL: &str = "qwen3-yarn-bf16";
+pub const MODEL: &str = "qwen3-yarn-bf16";
 
 fn engine(device: Device) -> TorchEngine {
-    load(MODEL, Options::new(device, 4096))
+    load(MODEL, plain(device, 4096))
 }
 
 fn with_cache(device: Device, tokens: usize) -> TorchEngine {
-    load(MODEL, Options { cache_tokens: Some(tokens), ..Options::new(device, tokens.min(4096)) })
+    load(MODEL, Options { cache_tokens: Some(tokens), ..plain(device, tokens.min(4096)) })
 }
 
 /// What a request draws on the CPU with nothing beside it and nothing cached.
-fn alone(request: &Request) -> Vec<u32> {
+pub fn alone(request: &Request) -> Vec<u32> {
     run_one(
-        &mut load(MODEL, Options { threads: Some(1), ..Options::new(Device::Cpu, 4096) }),
+        &mut load(MODEL, Options { threads: Some(1), ..plain(Device::Cpu, 4096) }),
         request.clone(),
     )
 }
@@ -35,7 +35,7 @@ proptest! {
         cache in prop_oneof![Just(256), 256..2000usize],
         threads in 1..4usize,
     ) {
-        let options = Options { cache_tokens: Some(cache), threads: Some(threads), ..Options::new(Device::Cpu, 256) };
+        let options = Options { cache_tokens: Some(cache), threads: Some(threads), ..plain(Device::Cpu, 256) };
         let (mut engine, mut ids) = (load(MODEL, options), 0..);
         for wave in waves {
             let requests: Vec<_> = wave.into_iter().zip(&mut ids).map(|((seed, length, max_new, stream), id)| Request {

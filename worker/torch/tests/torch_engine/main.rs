@@ -1,6 +1,7 @@
 //! The engine through its public interface, on the CPU and on a GPU if one is seen.
 
 mod batching;
+mod drafts;
 mod loading;
 mod parity;
 mod sampling;
@@ -10,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use thinkcap_engine::{Engine, Request, RequestId, Sampling, Token};
 use thinkcap_test_support::{Lack, skip};
-use thinkcap_torch::{Device, Options, TorchEngine, gpu_seen};
+use thinkcap_torch::{Device, Drafts, Options, TorchEngine, gpu_seen};
 
 const PLAIN: Sampling = Sampling { temperature: 1.0, top_p: 1.0, top_k: 0 };
 /// The smallest vocabulary of the reference models.
@@ -35,6 +36,11 @@ fn references(name: &str) -> impl Iterator<Item = PathBuf> {
     [reference(name)].into_iter().chain(wide)
 }
 
+/// With no drafts, so that a step's work can be counted.
+fn plain(device: Device, longest: usize) -> Options {
+    Options { drafts: Drafts::OFF, ..Options::new(device, longest) }
+}
+
 fn load(name: &str, options: Options) -> TorchEngine {
     TorchEngine::load(&reference(name), options).unwrap()
 }
@@ -43,6 +49,7 @@ fn request(id: RequestId, context: &[Token], max_new: u32) -> Request {
     Request {
         id,
         context: context.to_vec(),
+        prompt_length: context.len(),
         max_new,
         stop: [].into(),
         sampling: PLAIN,
