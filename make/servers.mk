@@ -15,7 +15,7 @@ $(VLLM_ENV)/ready:
 	$(VLLM_ENV)/bin/python scripts/install_vllm.py $(VLLM_VERSION)
 	touch $@
 
-SERVER_SUITES = $(CARGO) test --release --locked --workspace --test servers --test engines
+SERVER_SUITES = $(CARGO) test --release --locked --workspace --test servers --test engines --test study
 
 test-servers: build llamacpp mini-gguf
 	$(SERVER_SUITES)

@@ -153,6 +153,12 @@ impl Freeze {
         self.inputs()[GRADER_VERSION].as_u64()?.try_into().ok()
     }
 
+    /// Whether its probe was checked for a broken measurement. The first release's was not, and such
+    /// a campaign goes on to its end as it began.
+    pub fn counts_defects(&self) -> bool {
+        self.pairs().iter().any(|pair| pair.top().1.defects().is_some())
+    }
+
     pub fn methods(&self) -> Methods {
         self.document.methods.unwrap_or(Methods::FIRST)
     }

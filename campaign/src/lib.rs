@@ -3,6 +3,7 @@
 pub mod analysis;
 mod budget;
 mod curve;
+mod defects;
 mod design;
 mod findings;
 mod flow;
@@ -18,6 +19,7 @@ mod summary;
 pub mod survival;
 
 pub use budget::{Budget, Effort};
+pub use defects::{Breakage, Defect, Defects};
 pub use design::{Design, Evidence};
 pub use flow::*;
 pub use freeze::{Freeze, FreezeError};

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use thinkcap_crds::Cell;
 
-use crate::Design;
 use crate::stats::{measured, round, share};
+use crate::{Defects, Design};
 
 /// One graded response to one item.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,6 +38,9 @@ pub struct Summary {
     /// This cell's items with those of the cell that it is compared with.
     lower: Products,
     digest: Digest,
+    /// Absent for imported records, and in what the first release counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    defects: Option<Defects>,
 }
 
 /// Sums over items of the products of two cells' counts, in the order right × right,
@@ -107,6 +110,7 @@ impl Summary {
             own: Products::of(own, own),
             lower: Products::of(own, lower.last().copied().unwrap_or_default()),
             digest: Digest(own.iter().fold(0, |sum, r| sum.wrapping_add(r.digest))),
+            defects: None,
         });
     }
 
@@ -124,7 +128,9 @@ impl Summary {
             own,
             lower,
             digest,
+            defects,
         } = *other;
+        defects.into_iter().for_each(|defects| self.defects_mut().merge(defects));
         self.items += items;
         self.responses += responses;
         self.correct += correct;
@@ -156,6 +162,21 @@ impl Summary {
         let most = if self.faithful < self.responses { 0.999_999 } else { 1.0 };
         cell.cap_fidelity = rate(self.faithful).map(|fidelity| fidelity.min(most));
         cell.no_answer_rate = rate(self.responses.saturating_sub(self.answered));
+        self.defects.iter().for_each(|defects| defects.fill(cell));
+    }
+
+    pub(crate) fn defects(&self) -> Option<&Defects> {
+        self.defects.as_ref()
+    }
+
+    /// For whoever can tell the defects of the responses that it adds.
+    pub fn defects_mut(&mut self) -> &mut Defects {
+        self.defects.get_or_insert_default()
+    }
+
+    /// Whether it agrees with a frozen summary in all that was counted then.
+    pub fn agrees_with(&self, frozen: &Self) -> bool {
+        Self { defects: frozen.defects.and(self.defects), ..self.clone() } == *frozen
     }
 
     pub fn responses(&self) -> u64 {

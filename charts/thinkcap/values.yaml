@@ -61,7 +61,8 @@ worker:
   serviceAccountName: ""
   # For proxies, mirrors and closed networks: HTTPS_PROXY, NO_PROXY, HF_ENDPOINT, HF_HUB_OFFLINE.
   env: []
-  # For a worker that holds no model, and for a model that gives no `resources`.
+  # For a worker that holds no model. A model that gives no `resources` gets these too, with the
+  # requests raised to what its weights need.
   resources:
     requests: {cpu: 100m, memory: 256Mi}
   podSecurityContext:
@@ -84,6 +85,9 @@ engines:
   vllm:
     image: docker.io/vllm/vllm-openai:v0.32.0
     command: [vllm, serve]
+    # vLLM supports a user other than root in group 0, and writes some kernels into its own package.
+    runAsGroup: 0
+    writableRoot: true
     args:
       - $(THINKCAP_MODEL)
       - --host=127.0.0.1
@@ -95,8 +99,10 @@ engines:
     env:
       - {name: VLLM_NO_USAGE_STATS, value: "1"}
   sglang:
-    image: docker.io/lmsysorg/sglang:latest
+    image: docker.io/lmsysorg/sglang:v1.0.1
     command: [python3, -m, sglang.launch_server]
+    # It compiles kernels as it starts.
+    writableRoot: true
     args:
       - --model-path=$(THINKCAP_MODEL)
       - --host=127.0.0.1
@@ -105,7 +111,7 @@ engines:
       - --context-length=$(THINKCAP_CONTEXT)
     env: []
   llamacpp:
-    image: ghcr.io/ggml-org/llama.cpp:server-cuda
+    image: ghcr.io/ggml-org/llama.cpp:server-cuda-b9246
     command: [/app/llama-server]
     slots: 4
     args:

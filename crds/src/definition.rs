@@ -89,16 +89,18 @@ fn spec(mut spec: Schema) {
 
 fn model(mut model: Schema) {
     model.fixed(&["source", "revision", "engine", "gguf", "thinking", "sampling"]);
+    model.fixed(&["tokenizer", "system", "templateArgs"]);
     model.rule(
         "(has(self.holdout) && self.holdout) == (has(oldSelf.holdout) && oldSelf.holdout)",
         &format!("holdout {FIXED}"),
     );
-    for text in ["source", "revision", "gguf", "endpoint"] {
+    for text in ["source", "revision", "gguf", "tokenizer", "endpoint"] {
         model.at(text).set("minLength", 1).set("maxLength", limit::TEXT_CHARS);
     }
-    for text in ["thinking.open", "thinking.close", "thinking.forcedClose"] {
+    for text in ["system", "thinking.open", "thinking.forcedClose"] {
         model.at(text).set("maxLength", limit::TEXT_CHARS);
     }
+    model.at("thinking.close").set("minLength", 1).set("maxLength", limit::CLOSE_CHARS);
     model.at("sampling.temperature").range(0, 10);
     model.at("sampling.topP").fraction();
     model.at("sampling.topK").range(0, u32::MAX);

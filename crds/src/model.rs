@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use k8s_openapi::api::core::v1::ResourceRequirements;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,7 +15,8 @@ pub struct Model {
     pub name: String,
     /// A hub id, or a folder. A folder is relative to the manifest, or on a cluster to the store.
     pub source: String,
-    /// The hub revision. It is resolved once and then pinned. By default `main`.
+    /// The hub revision. It is resolved once and then pinned. By default `main`. With an `endpoint`
+    /// it is also part of the model's identity, and for a folder it may be any text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revision: Option<String>,
     /// What samples the tokens.
@@ -22,11 +25,22 @@ pub struct Model {
     /// For `llamacpp`: the GGUF file inside `source` that holds the weights.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gguf: Option<String>,
-    /// How thinking opens and closes.
+    /// A hub id or a folder with the tokenizer and the chat template, if `source` lacks them, as
+    /// repositories of GGUF files often do.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tokenizer: Option<String>,
+    /// The system message. By default there is none, or the chat template's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub system: Option<String>,
+    /// Variables of the chat template, such as `reasoning_effort: high`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(schema_with = "any_object")]
+    pub template_args: BTreeMap<String, serde_json::Value>,
+    /// How thinking opens and closes. By default it is found from the model's files.
     #[serde(default)]
     pub thinking: Thinking,
-    /// How tokens are drawn.
-    #[serde(default)]
+    /// How tokens are drawn. What is unset follows the model's `generation_config.json`.
+    #[serde(default, skip_serializing_if = "Sampling::is_unset")]
     pub sampling: Sampling,
     /// Scores this model's calls apart as well, as a model that the rule was not built on.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -34,7 +48,7 @@ pub struct Model {
     /// The address of a running server, used instead of starting one in the pod.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<String>,
-    /// The endpoint's API key. `thinkcap run` reads `THINKCAP_API_KEY` instead.
+    /// The endpoint's API key. `thinkcap run` reads `THINKCAP_API_KEY_<MODEL>` instead.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub api_key: Option<SecretKey>,
     /// The endpoint's private CA, as PEM. `thinkcap run` reads the file `THINKCAP_CA_FILE` instead.
@@ -44,13 +58,31 @@ pub struct Model {
     /// uses one if it sees one. With an `endpoint` no GPU is asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gpus: Option<u32>,
-    /// CPU and memory of the container that holds the model.
+    /// CPU and memory of the container that holds the model. By default they follow the size of its
+    /// weights.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resources: Option<ResourceRequirements>,
-    /// The context, in tokens, of the server that is started in the pod. By default the largest
-    /// budget, plus `answerTokens`, plus 2,048 for the prompt.
+    /// The context, in tokens, of the server that is started in the pod. By default just enough
+    /// for the longest prompt, the largest budget and `answerTokens`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub context_length: Option<u32>,
+}
+
+fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
+}
+
+impl Model {
+    /// The environment variable that holds its endpoint's key.
+    pub fn key_variable(&self) -> String {
+        let name = self.name.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        format!("THINKCAP_API_KEY_{name}")
+    }
+
+    /// Its endpoint without a closing `/` or `/v1`, so that two ways to write one are equal.
+    pub fn address(&self) -> Option<&str> {
+        Some(self.endpoint.as_ref()?.trim().trim_end_matches('/').trim_end_matches("/v1"))
+    }
 }
 
 /// `torch` is embedded in the worker. `vllm`, `sglang` and `llamacpp` are servers.
@@ -72,11 +104,11 @@ pub struct Thinking {
     /// Whether the model has thinking markers of its own.
     #[serde(default)]
     pub style: ThinkingStyle,
-    /// Opens the thinking, unless the chat template already has. By default `<think>` and a new
-    /// line; for `Prompted`, nothing.
+    /// Opens the thinking, unless the chat template already has. By default the
+    /// model's own opener; for `Prompted`, nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub open: Option<String>,
-    /// The one token that closes `Native` thinking. By default `</think>`.
+    /// The text that closes `Native` thinking, of one token or several. By default the model's own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub close: Option<String>,
     /// Inserted at the cap. It should lead straight to the answer, so that thinking cannot go on in
@@ -96,20 +128,46 @@ pub enum ThinkingStyle {
 }
 
 /// How tokens are drawn.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(!deny_unknown_fields)]
 pub struct Sampling {
     /// Divides the logits. 0 always takes the likeliest token.
-    pub temperature: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub temperature: Option<f64>,
     /// Keeps the likeliest tokens that together have this probability. 1 keeps all.
-    pub top_p: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub top_p: Option<f64>,
     /// Keeps this many of the likeliest tokens. 0 keeps all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub top_k: Option<u32>,
+}
+
+impl Sampling {
+    fn is_unset(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Fills in what is unset.
+    pub fn or(self, rest: FullSampling) -> FullSampling {
+        FullSampling {
+            temperature: self.temperature.unwrap_or(rest.temperature),
+            top_p: self.top_p.unwrap_or(rest.top_p),
+            top_k: self.top_k.unwrap_or(rest.top_k),
+        }
+    }
+}
+
+/// [`Sampling`] with nothing left unset.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FullSampling {
+    pub temperature: f64,
+    pub top_p: f64,
     pub top_k: u32,
 }
 
-impl Default for Sampling {
-    fn default() -> Self {
-        Self { temperature: 0.6, top_p: 0.95, top_k: 20 }
-    }
+impl FullSampling {
+    /// For a model whose files say nothing of sampling.
+    pub const USUAL: Self = Self { temperature: 0.6, top_p: 0.95, top_k: 20 };
 }

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Benchmark, Budgets, CampaignSpec, EngineKind, Model, Purchase, ThinkingStyle, Traces};
+use crate::{
+    Benchmark, Budgets, CampaignSpec, EngineKind, FullSampling, Model, Purchase, ThinkingStyle,
+    Traces,
+};
 
 /// The most that one campaign may hold. They keep its objects inside Kubernetes's size limits.
 pub mod limit {
@@ -16,6 +19,7 @@ pub mod limit {
     pub const CALLS: usize = 1600;
     pub const NAME_CHARS: usize = 63;
     pub const TEXT_CHARS: usize = 4096;
+    pub const CLOSE_CHARS: usize = 256;
     pub const TOKENS: u32 = 1 << 20;
     pub const CONTEXT: u32 = 4 * TOKENS;
     pub const SEEDS: u32 = 1024;
@@ -73,13 +77,24 @@ impl Errors {
     fn model(&mut self, at: &str, model: &Model) {
         let field = |name| format!("{at}.{name}");
         self.require(!model.source.is_empty(), &field("source"), "give a hub id or a folder");
-        let (sampling, thinking) = (&model.sampling, &model.thinking);
+        let (sampling, thinking) = (model.sampling.or(FullSampling::USUAL), &model.thinking);
         let warm = (0.0..=10.0).contains(&sampling.temperature);
         self.require(warm, &field("sampling.temperature"), "give a number from 0 to 10");
         let nucleus = sampling.top_p > 0.0 && sampling.top_p <= 1.0;
         self.require(nucleus, &field("sampling.topP"), "give a number above 0, up to 1");
         self.within(&field("gpus"), model.gpus, 0, limit::GPUS);
         self.within(&field("contextLength"), model.context_length, 1, limit::CONTEXT);
+        self.text(&field("system"), model.system.as_ref());
+        self.text(
+            &field("templateArgs"),
+            serde_json::to_string(&model.template_args).ok().as_ref(),
+        );
+        let closes = thinking
+            .close
+            .as_ref()
+            .is_none_or(|close| (1..=limit::CLOSE_CHARS).contains(&close.chars().count()));
+        let remedy = format_args!("give 1 to {} characters, or remove it", limit::CLOSE_CHARS);
+        self.require(closes, &field("thinking.close"), remedy);
         self.text(&field("thinking.open"), thinking.open.as_ref());
         self.text(&field("thinking.forcedClose"), thinking.forced_close.as_ref());
         self.require(

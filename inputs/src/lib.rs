@@ -17,7 +17,7 @@ pub mod table;
 mod tests;
 
 pub use benchmark::{Item, OpenBenchmark, Question, grader_of, open_benchmark};
-pub use model::{ModelFiles, fetch_model};
+pub use model::{ModelFiles, Revisions, fetch_model, fetch_model_settings};
 pub use places::Places;
 pub use store::{install_tls, open_store};
 

@@ -27,6 +27,9 @@ const TOKENIZER: [&str; 6] = [
 ];
 /// Servers may want these, but `tokenizer.json` holds all that they say.
 const VOCABULARY: [&str; 4] = ["added_tokens.json", "merges.txt", "tokenizer.model", "vocab.json"];
+/// Servers load a processor for a model that also sees images, even when it is given only text.
+const PROCESSOR: [&str; 3] =
+    ["preprocessor_config.json", "processor_config.json", "video_preprocessor_config.json"];
 const FILES_AT_ONCE: usize = 4;
 
 /// A model on this machine.
@@ -35,60 +38,92 @@ pub struct ModelFiles {
     pub folder: PathBuf,
     /// The hub commit, if it came from the hub.
     pub revision: Option<String>,
+    /// Holds the tokenizer and the chat template. It is `folder`, unless the model names another.
+    pub tokenizer_folder: PathBuf,
+    /// The hub commit of that other one.
+    pub tokenizer_revision: Option<String>,
+    /// 0 unless the weights were fetched.
+    pub weight_bytes: u64,
     /// Of `config.json` and the weights.
     pub weights_digest: String,
     /// Of the tokenizer, the chat template and the end-of-turn settings.
     pub tokenizer_digest: String,
 }
 
+/// The hub commits that a campaign began with.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Revisions<'a> {
+    pub model: Option<&'a str>,
+    pub tokenizer: Option<&'a str>,
+}
+
 /// Finds a model in a folder, in an object store or on the hub. Without `weights` only its small
 /// files are fetched, and the digests are the same.
 pub async fn fetch_model(
     spec: &Model,
-    pinned_revision: Option<&str>,
+    pinned: Revisions<'_>,
     weights: bool,
     places: &Places,
 ) -> Result<ModelFiles> {
-    fetch_from(&Hub::from_env(), spec, pinned_revision, weights, places).await
+    fetch_from(&Hub::from_env(), spec, pinned, weights, places).await
 }
 
 pub(crate) async fn fetch_from(
     hub: &Hub,
     spec: &Model,
-    pinned_revision: Option<&str>,
+    pinned: Revisions<'_>,
     weights: bool,
     places: &Places,
 ) -> Result<ModelFiles> {
     let fetch = async {
-        let origin = Origin::find(hub, spec, pinned_revision, places).await?;
-        let names = origin.names()?;
-        let among = |usual: &[&str]| -> BTreeSet<_> {
-            names.iter().filter(|name| usual.contains(&name.as_str())).cloned().collect()
+        let origin = Origin::find(hub, spec, pinned.model, places).await?;
+        let names = origin.fetch_small_files().await?;
+        let elsewhere = spec.tokenizer.clone().map(|source| Model { source, ..Model::default() });
+        let elsewhere = match &elsewhere {
+            Some(spec) => Some(Origin::find(hub, spec, pinned.tokenizer, places).await?),
+            None => None,
         };
-        if !names.contains("tokenizer.json") {
-            let remedy =
-                "name a model that has one, or write it with transformers' save_pretrained";
-            return Err(permanent!("{} has no tokenizer.json; {remedy}", spec.source));
+        let (text, text_names) = match &elsewhere {
+            Some(other) => (other, other.fetch_small_files().await?),
+            None => (&origin, names.clone()),
+        };
+        if !text_names.contains("tokenizer.json") {
+            return Err(permanent!(
+                "{} has no tokenizer.json; set `tokenizer` to a hub id or a folder that has one, such \
+                 as the model that it was made from",
+                spec.tokenizer.as_ref().unwrap_or(&spec.source)
+            ));
         }
-        let small = among(&[&[CONFIG, INDEX][..], &TOKENIZER, &VOCABULARY].concat());
-        for_each(&small, |name| origin.fetch(name)).await?;
-        let folder = origin.folder();
-        let mut large = weight_files(spec, &names, &folder)?;
+        let mut large = weight_files(spec, &names, &origin.folder())?;
+        let mut weight_bytes = 0;
         if weights {
-            for_each(&large, |name| origin.fetch(name)).await?;
+            for file in for_each(&large, |name| origin.fetch(name)).await? {
+                weight_bytes += file.metadata().map_err(|error| file_error(&file, error))?.len();
+            }
         }
-        large.extend(among(&[CONFIG]));
+        large.extend(among(&names, &[CONFIG]));
         Ok(ModelFiles {
+            folder: origin.folder(),
+            revision: origin.commit(),
+            tokenizer_folder: text.folder(),
+            tokenizer_revision: elsewhere.as_ref().and_then(Origin::commit),
+            weight_bytes,
             weights_digest: origin.digest_all(&large, places).await?,
-            tokenizer_digest: origin.digest_all(&among(&TOKENIZER), places).await?,
-            revision: match origin {
-                Origin::Hub(snapshot) => Some(snapshot.commit),
-                _ => None,
-            },
-            folder,
+            tokenizer_digest: text.digest_all(&among(&text_names, &TOKENIZER), places).await?,
         })
     };
     fetch.await.with_context(|| format!("model {}", spec.name))
+}
+
+/// The folder of a model's small files, which is all that its format and its size are read from.
+pub async fn fetch_model_settings(spec: &Model, places: &Places) -> Result<PathBuf> {
+    let hub = Hub::from_env();
+    let origin = Origin::find(&hub, spec, None, places).await?;
+    origin.fetch_small_files().await.map(|_| origin.folder())
+}
+
+fn among(names: &BTreeSet<String>, usual: &[&str]) -> BTreeSet<String> {
+    names.iter().filter(|name| usual.contains(&name.as_str())).cloned().collect()
 }
 
 async fn for_each<'a, T, F: Future<Output = Result<T>>>(
@@ -196,6 +231,22 @@ impl<'a> Origin<'a> {
                 .collect(),
             Self::Hub(snapshot) => snapshot.files.iter().map(|file| file.path.clone()).collect(),
         })
+    }
+
+    /// Fetches all but the weights, and gives the names of all its files.
+    async fn fetch_small_files(&self) -> Result<BTreeSet<String>> {
+        let names = self.names()?;
+        let small =
+            among(&names, &[&[CONFIG, INDEX][..], &TOKENIZER, &VOCABULARY, &PROCESSOR].concat());
+        for_each(&small, |name| self.fetch(name)).await?;
+        Ok(names)
+    }
+
+    fn commit(&self) -> Option<String> {
+        match self {
+            Self::Hub(snapshot) => Some(snapshot.commit.clone()),
+            _ => None,
+        }
     }
 
     fn folder(&self) -> PathBuf {

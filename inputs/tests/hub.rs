@@ -9,11 +9,18 @@ async fn a_hub_model_has_the_digests_of_its_folder() {
     let model =
         |source: &str| Model { name: "m".into(), source: source.into(), ..Model::default() };
     let on_hub = model("HuggingFaceTB/SmolLM2-135M-Instruct");
-    let listed = fetch_model(&on_hub, None, false, &places).await.unwrap();
-    let fetched = fetch_model(&on_hub, listed.revision.as_deref(), true, &places).await.unwrap();
+    let listed = fetch_model(&on_hub, Default::default(), false, &places).await.unwrap();
+    let fetched = fetch_model(
+        &on_hub,
+        thinkcap_inputs::Revisions { model: listed.revision.as_deref(), tokenizer: None },
+        true,
+        &places,
+    )
+    .await
+    .unwrap();
     assert_eq!(fetched, listed);
     let folder = model(fetched.folder.to_str().unwrap());
-    let hashed = fetch_model(&folder, None, true, &places).await.unwrap();
+    let hashed = fetch_model(&folder, Default::default(), true, &places).await.unwrap();
     assert_eq!(hashed.weights_digest, listed.weights_digest);
     assert_eq!(hashed.tokenizer_digest, listed.tokenizer_digest);
 }

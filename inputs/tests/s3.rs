@@ -79,17 +79,20 @@ async fn benchmarks_and_models_are_read_from_a_bucket() {
             .unwrap();
     }
     let model = |source: &str| Model { source: source.into(), ..Model::default() };
-    let light = fetch_model(&model("models/m"), None, false, &places).await.unwrap();
+    let light = fetch_model(&model("models/m"), Default::default(), false, &places).await.unwrap();
     assert!(!light.folder.join("model.safetensors").exists());
-    assert_eq!(fetch_model(&model("models/m"), None, true, &places).await.unwrap(), light);
+    assert_eq!(
+        fetch_model(&model("models/m"), Default::default(), true, &places).await.unwrap(),
+        light
+    );
     let here = Places { cache: places.cache.clone(), ..Places::local(&light.folder) };
-    let copy = fetch_model(&model("."), None, true, &here).await.unwrap();
+    let copy = fetch_model(&model("."), Default::default(), true, &here).await.unwrap();
     assert_eq!(copy.weights_digest, light.weights_digest);
 
     set("AWS_SECRET_ACCESS_KEY", "wrong-secret");
     let refusals = [
         gold("set.csv").await.err(),
-        fetch_model(&model("models/m"), None, true, &places).await.err(),
+        fetch_model(&model("models/m"), Default::default(), true, &places).await.err(),
     ];
     for refusal in refusals.map(Option::unwrap) {
         let shown = format!("{refusal:?}");

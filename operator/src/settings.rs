@@ -38,13 +38,15 @@ pub struct Engines {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(rename_all = "camelCase", default)]
 pub struct Server {
     pub image: String,
     pub command: Vec<String>,
     pub args: Vec<String>,
     pub env: Vec<EnvVar>,
     pub slots: Option<u32>,
+    pub run_as_group: Option<i64>,
+    pub writable_root: bool,
 }
 
 impl Engines {

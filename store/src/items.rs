@@ -1,9 +1,7 @@
 //! The store's copy of a benchmark's items, so that records can be read without its source.
 
-use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::io::{BufWriter, Write};
 
-use anyhow::Context;
-use futures::TryStreamExt;
 use object_store::ObjectStoreExt;
 use object_store::path::Path;
 use sha2::{Digest, Sha256};
@@ -12,7 +10,7 @@ use thinkcap_campaign::BenchmarkPin;
 use thinkcap_crds::{Benchmark, CampaignSpec};
 use thinkcap_inputs::{Item, Places};
 
-use crate::objects::damaged_copy;
+use crate::objects::{damaged_copy, json_lines};
 use crate::{CampaignStore, PinnedBenchmark, changed};
 
 /// A benchmark's items as JSON lines on the local disk, so that memory does not grow with them.
@@ -36,9 +34,7 @@ impl Items {
     }
 
     pub fn iter(&self) -> anyhow::Result<impl Iterator<Item = anyhow::Result<Item>> + use<>> {
-        Ok(BufReader::new(self.file.reopen()?)
-            .lines()
-            .map(|line| Ok(serde_json::from_str(&line?)?)))
+        json_lines(&self.file)
     }
 }
 
@@ -91,40 +87,14 @@ impl CampaignStore {
 
     /// Stores a benchmark's items under their hash.
     pub(crate) fn keep_items(&self, items: &Items) -> anyhow::Result<()> {
-        let path = items_path(&items.sha256);
-        let upload = async {
-            if self.objects.head(&path).await.is_err() {
-                let mut object =
-                    object_store::buffered::BufWriter::new(self.objects.clone(), path.clone());
-                tokio::io::copy(&mut tokio::fs::File::open(items.file.path()).await?, &mut object)
-                    .await?;
-                tokio::io::AsyncWriteExt::shutdown(&mut object).await?;
-            }
-            anyhow::Ok(())
-        };
-        self.runtime.block_on(upload).with_context(|| format!("cannot write {path} to the store"))
+        self.upload(&items_path(&items.sha256), &items.file)
     }
 
     pub(crate) fn items(&self, sha256: &str) -> anyhow::Result<Items> {
         let path = items_path(sha256);
-        let (mut file, mut hash) = (NamedTempFile::new()?, Sha256::new());
-        let download = async {
-            let mut chunks = self.objects.get(&path).await?.into_stream();
-            while let Some(chunk) = chunks.try_next().await? {
-                hash.update(&chunk);
-                file.write_all(&chunk)?;
-            }
-            anyhow::Ok(())
-        };
-        let downloaded = self.runtime.block_on(download);
-        if let Err(error) = downloaded
-            && !matches!(error.downcast_ref(), Some(object_store::Error::NotFound { .. }))
-        {
-            return Err(error.context(format!("cannot read {path} from the store")));
+        match self.download(&path)? {
+            Some((file, found)) if found == sha256 => Ok(Items { file, sha256: found }),
+            _ => Err(damaged_copy(&path)),
         }
-        if hex::encode(hash.finalize()) != sha256 {
-            return Err(damaged_copy(&path));
-        }
-        Ok(Items { file, sha256: sha256.to_owned() })
     }
 }

@@ -91,7 +91,9 @@ impl<'a> Losses<'a> {
             ));
         }
         let Some((frozen, found)) = self.probe else { return Ok(()) };
-        match frozen.iter().find(|&(budget, cell)| found.cells[budget].as_ref() != Some(cell)) {
+        match frozen.iter().find(|&(budget, cell)| {
+            !found.cells[budget].as_ref().is_some_and(|found| found.agrees_with(cell))
+        }) {
             None => Ok(()),
             Some((budget, _)) => Err(permanent!(
                 "{model} on {benchmark} at {budget}: the records in the store are not those that \

@@ -1,10 +1,18 @@
 //! Reading and creating single objects.
 
+use std::io::{BufRead, BufReader, Write};
+
 use anyhow::Context;
 use bytes::Bytes;
+use futures::TryStreamExt;
 use object_store::path::Path;
 use object_store::{Error, ObjectStore, ObjectStoreExt, PutMode};
+use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
+use tempfile::NamedTempFile;
 use thinkcap_error::permanent;
+
+use crate::CampaignStore;
 
 /// An object's bytes, or `None` if there is no such object.
 pub(crate) async fn read(store: &dyn ObjectStore, path: &Path) -> anyhow::Result<Option<Bytes>> {
@@ -37,4 +45,46 @@ pub(crate) fn damaged_copy(path: &Path) -> anyhow::Error {
         "{path} in the store is missing or does not match its hash; restore it, or delete it and \
          `thinkcap run` copies it again"
     )
+}
+
+impl CampaignStore {
+    /// Copies a large file to the store, unless the object exists.
+    pub(crate) fn upload(&self, path: &Path, file: &NamedTempFile) -> anyhow::Result<()> {
+        let upload = async {
+            if self.objects.head(path).await.is_err() {
+                let mut object =
+                    object_store::buffered::BufWriter::new(self.objects.clone(), path.clone());
+                tokio::io::copy(&mut tokio::fs::File::open(file.path()).await?, &mut object)
+                    .await?;
+                tokio::io::AsyncWriteExt::shutdown(&mut object).await?;
+            }
+            anyhow::Ok(())
+        };
+        self.runtime.block_on(upload).with_context(|| format!("cannot write {path} to the store"))
+    }
+
+    /// Copies a large object to the local disk, and gives its SHA-256 too. `None` if there is none.
+    pub(crate) fn download(&self, path: &Path) -> anyhow::Result<Option<(NamedTempFile, String)>> {
+        let download = async {
+            let mut chunks = match self.objects.get(path).await {
+                Err(Error::NotFound { .. }) => return Ok(None),
+                object => object?.into_stream(),
+            };
+            let (mut file, mut hash) = (NamedTempFile::new()?, Sha256::new());
+            while let Some(chunk) = chunks.try_next().await? {
+                hash.update(&chunk);
+                file.write_all(&chunk)?;
+            }
+            anyhow::Ok(Some((file, hex::encode(hash.finalize()))))
+        };
+        self.runtime
+            .block_on(download)
+            .with_context(|| format!("cannot read {path} from the store"))
+    }
+}
+
+pub(crate) fn json_lines<T: DeserializeOwned>(
+    file: &NamedTempFile,
+) -> anyhow::Result<impl Iterator<Item = anyhow::Result<T>> + use<T>> {
+    Ok(BufReader::new(file.reopen()?).lines().map(|line| Ok(serde_json::from_str(&line?)?)))
 }

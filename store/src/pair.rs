@@ -1,11 +1,12 @@
 //! One pair's records, as one campaign sees them.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Context;
 use futures::{StreamExt, stream};
 use object_store::path::Path;
-use thinkcap_campaign::{Pair, Response, Stored};
+use thinkcap_campaign::{Defect, Defects, Pair, Response, Stored};
 use thinkcap_crds::{Budgets, CampaignSpec, GraderKind, Traces};
 use thinkcap_error::permanent;
 use thinkcap_inputs::{Item, Question, grader_of};
@@ -17,6 +18,8 @@ use crate::{CampaignStore, Items, PinnedBenchmark, PinnedModel};
 
 /// How many items are fetched ahead of the one in hand.
 const READ_AHEAD: usize = 16;
+/// An answer of so many tokens, all the same, is no answer that a working model gives.
+const REPEATS: usize = 6;
 
 /// Which of a pair's items a worker takes.
 #[derive(Clone, Copy)]
@@ -187,12 +190,13 @@ impl PairRecords {
         let questions: Vec<_> = self.samples().map(|sample| item.ask(self.seed, sample)).collect();
         let key = Key::of(&[item.id.as_bytes(), questions[0].prompt.as_bytes()]);
         let path = Path::from(format!("records/{}/{key}", self.model.sampler));
-        let (mut records, mut sampled, writer) = (ItemRecords::default(), 0, self.writer());
+        let (mut records, mut own, writer) = (ItemRecords::default(), Vec::new(), self.writer());
         let log = Log::read(&*self.store.objects, path, |segment| {
             segment.records.into_iter().try_for_each(|record| {
-                if let (Record::Stretch { ids, .. }, true) = (&record, segment.by == writer) {
-                    let ended = self.model.markers.ends().any(|end| ids.last() == Some(&end));
-                    sampled += ids.len() as u64 - u64::from(ended);
+                if let (Record::Stretch { trace, offset, ids }, true) =
+                    (&record, segment.by == writer)
+                {
+                    own.push((*trace, *offset, offset + ids.len()));
                 }
                 records.load(record)
             })
@@ -200,6 +204,15 @@ impl PairRecords {
         let Pair { model, benchmark } = &self.names;
         let log =
             log.await.with_context(|| format!("{model} on {benchmark}, item {:?}", item.id))?;
+        let mut thinking = HashMap::new();
+        let thought = own.into_iter().map(|(trace, from, to)| {
+            let length = *thinking.entry(trace).or_insert_with(|| {
+                let ended = Recount::of(u32::MAX, records.trace(trace), &self.model.markers);
+                ended.map_or(usize::MAX, |ended| ended.thinking_tokens as usize)
+            });
+            to.min(length).saturating_sub(from) as u64
+        });
+        let sampled = thought.sum();
         Ok(OpenItem { position, item, questions, records, log, sampled })
     }
 
@@ -260,6 +273,35 @@ impl PairRecords {
         })
     }
 
+    /// Counts a sample's response at a budget among a cell's defects.
+    pub fn count_defects(
+        &self,
+        open: &OpenItem,
+        budget: u32,
+        response: &Response,
+        defects: &mut Defects,
+    ) {
+        let Some(answer) = self.answer(open, response.sample, budget) else { return };
+        let (markers, ids) = (&self.model.markers, &answer.ids);
+        let is_forced = answer.hit_cap || markers.close.is_none();
+        let is_unclosed = || {
+            Recount::of(budget, open.records.trace(answer.trace), markers)
+                .is_some_and(|end| end.unclosed)
+        };
+        let is_complete =
+            || is_forced && markers.leads_into_box() && thinkcap_graders::box_closes(&answer.text);
+        let defect = if ids.is_empty() {
+            is_unclosed().then_some(Defect::Unclosed)
+        } else if ids.len() < self.budgets.answer_tokens as usize || is_complete() {
+            None
+        } else if ids.len() >= REPEATS && ids.iter().all(|id| *id == ids[0]) {
+            Some(Defect::Repeated)
+        } else {
+            Some(Defect::CutOff)
+        };
+        defects.add(response, is_forced, defect);
+    }
+
     /// Whether the store has an answer of each of the item's samples at this budget.
     pub(crate) fn is_answered(&self, open: &OpenItem, budget: u32) -> bool {
         self.samples().all(|sample| self.answer(open, sample, budget).is_some())
@@ -268,7 +310,10 @@ impl PairRecords {
     pub fn stored(&self, open: &OpenItem) -> Stored {
         Stored {
             budgets: Stored::mask(&self.budgets, |budget| self.is_answered(open, budget)),
-            beyond: open.records.longest() > self.budgets.probe_top() as usize,
+            beyond: open.records.traces().any(|trace| {
+                let at_top = Recount::of(self.budgets.probe_top(), trace, &self.model.markers);
+                at_top.is_some_and(|at_top| trace.len() > at_top.read)
+            }),
             sampled: open.sampled,
         }
     }

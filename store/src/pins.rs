@@ -9,11 +9,11 @@ use crate::records::Key;
 use crate::{CampaignStore, Items, Token};
 
 /// How one model's thinking ends, in its own ids. Records can be read with this alone.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Markers {
-    /// Closes Native thinking. A Prompted model has none.
-    pub close: Option<Token>,
+    /// A Prompted model has none.
+    pub close: Option<Close>,
     /// Each of these ends the model's turn.
     pub turn_ends: Vec<Token>,
     /// Inserted at the cap, and after a Prompted model's turn.
@@ -22,10 +22,43 @@ pub struct Markers {
     pub lead: String,
 }
 
+/// What closes Native thinking.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Close {
+    Token(Token),
+    /// Text of several tokens. A model may split it in many ways, and its first and last tokens may
+    /// merge with the text around it.
+    Text {
+        text: String,
+        /// The same in the letters of the tokenizer's vocabulary, such as `Ċ` for a new line.
+        spelling: String,
+        /// Every token that can be a part of it, with its own spelling, in the order of their ids.
+        pieces: Vec<(Token, String)>,
+    },
+}
+
+impl Close {
+    /// The spelling of a token that can be a part of a close of several tokens.
+    pub fn piece(&self, id: Token) -> Option<&str> {
+        let Self::Text { pieces, .. } = self else { return None };
+        pieces.binary_search_by_key(&id, |piece| piece.0).ok().map(|at| pieces[at].1.as_str())
+    }
+}
+
 impl Markers {
-    /// The tokens that end thinking.
+    /// The tokens that end thinking whatever came before them.
     pub fn ends(&self) -> impl Iterator<Item = Token> {
-        self.close.into_iter().chain(self.turn_ends.iter().copied())
+        let close = match self.close {
+            Some(Close::Token(id)) => Some(id),
+            _ => None,
+        };
+        close.into_iter().chain(self.turn_ends.iter().copied())
+    }
+
+    /// Whether the inserted text opens a box, whose closing ends the answer.
+    pub fn leads_into_box(&self) -> bool {
+        self.lead.contains(r"\boxed{") && !thinkcap_graders::box_closes(&self.lead)
     }
 }
 
@@ -37,6 +70,12 @@ pub struct PinnedModel {
     /// The hash of all that shapes a trace, apart from its question and its sample number.
     pub sampler: Key,
     pub markers: Markers,
+    /// Added to a prompt that does not end with it. The first release did not keep it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub open: Option<String>,
+    /// Some question holds the text of a control token, which is encoded as ordinary text.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub escapes: bool,
     /// The hash of the store's copy of its tokenizer.
     pub tokenizer_file: String,
     /// The longest sequence that the campaign can ask of it.
@@ -83,6 +122,24 @@ impl CampaignStore {
     pub fn pin_model(&self, name: &str, model: &PinnedModel) -> anyhow::Result<()> {
         let pinned = self.pin(&model_file(name), model)?;
         if pinned == *model { Ok(()) } else { Err(changed("model", name)) }
+    }
+
+    /// Fails unless this is what the model's endpoint said that it served when it was first asked.
+    pub fn pin_server(&self, name: &str, served: &str) -> anyhow::Result<()> {
+        #[derive(Serialize, Deserialize)]
+        struct Server {
+            served: String,
+        }
+        let first = self
+            .pin(&format!("servers/{name}.json"), &Server { served: served.to_owned() })?
+            .served;
+        match first == served {
+            true => Ok(()),
+            false => Err(changed(
+                "the server of model",
+                &format!("{name}, which served {first} and now serves {served},"),
+            )),
+        }
     }
 
     /// Keeps its items too. Fails if the campaign began with other items under this name.

@@ -2,29 +2,68 @@
 //! the code that enforces it.
 
 use crate::records::{Answer, Key};
-use crate::{Markers, Token};
+use crate::{Close, Markers, Token};
 
 /// The thinking that a budget allows, counted from the stored ids.
 pub(crate) struct Recount<'a> {
     pub thinking_tokens: u32,
     pub hit_cap: bool,
+    /// The turn ended inside Native thinking.
+    pub unclosed: bool,
+    /// How many of the trace's tokens it takes to tell. That is more than the budget where a close
+    /// of several tokens may have begun within it.
+    pub read: usize,
     /// What must stand between the prompt and the answer: sampled ids, and then inserted ones.
     context: [&'a [Token]; 2],
 }
 
 impl<'a> Recount<'a> {
-    /// `None` if the trace has neither ended nor reached the budget.
+    /// `None` if the trace is too short to tell.
     pub fn of(budget: u32, trace: &'a [Token], markers: &'a Markers) -> Option<Self> {
-        let is_end = |id: &Token| markers.close == Some(*id) || markers.turn_ends.contains(id);
-        let end = trace.iter().take(budget as usize).position(is_end);
-        let context = match end {
-            Some(at) if markers.close.is_some() => [&trace[..=at], &[]],
-            Some(at) => [&trace[..at], &markers.forced],
-            None => [trace.get(..budget as usize)?, &markers.forced],
+        let (budget, forced) = (budget as usize, &markers.forced[..]);
+        let ended = |thinking: usize, read: usize, unclosed: bool| {
+            let context = if markers.close.is_some() {
+                [&trace[..read], &[]]
+            } else {
+                [&trace[..thinking], forced]
+            };
+            Self { thinking_tokens: thinking as u32, hit_cap: false, unclosed, read, context }
         };
+        // Each close that has begun within the budget: its first token, and the text still to come.
+        let mut begun: Vec<(usize, &str)> = Vec::new();
+        let mut at = 0;
+        while at < budget || !begun.is_empty() {
+            let id = *trace.get(at)?;
+            match &markers.close {
+                Some(Close::Token(close)) if *close == id => return Some(ended(at, at + 1, false)),
+                close if at < budget && markers.turn_ends.contains(&id) => {
+                    return Some(ended(at, at + 1, close.is_some()));
+                }
+                Some(close @ Close::Text { spelling, .. }) if let Some(piece) = close.piece(id) => {
+                    let tails = piece
+                        .char_indices()
+                        .filter(|_| at < budget)
+                        .map(|(from, _)| (at, &**spelling, &piece[from..]));
+                    let continued = std::mem::take(&mut begun)
+                        .into_iter()
+                        .map(|(first, rest)| (first, rest, piece));
+                    for (first, rest, piece) in continued.chain(tails) {
+                        if piece.starts_with(rest) {
+                            return Some(ended(first, at + 1, false));
+                        }
+                        begun.extend(rest.strip_prefix(piece).map(|rest| (first, rest)));
+                    }
+                }
+                _ => begun.clear(),
+            }
+            at += 1;
+        }
+        let context = [&trace[..budget], forced];
         Some(Self {
-            thinking_tokens: end.map_or(budget, |at| at as u32),
-            hit_cap: end.is_none(),
+            thinking_tokens: budget as u32,
+            hit_cap: true,
+            unclosed: false,
+            read: at,
             context,
         })
     }
@@ -42,8 +81,12 @@ mod tests {
 
     #[test]
     fn the_recount_refuses_every_answer_that_did_not_follow_the_allowed_thinking() {
-        let markers =
-            Markers { close: Some(9), turn_ends: vec![8], forced: vec![9, 7], lead: String::new() };
+        let markers = Markers {
+            close: Some(Close::Token(9)),
+            turn_ends: vec![8],
+            forced: vec![9, 7],
+            lead: String::new(),
+        };
         let answer = |thinking_tokens, hit_cap, context: &[u32]| Answer {
             key: Key(0),
             trace: Key(0),

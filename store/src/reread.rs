@@ -48,7 +48,7 @@ impl Reread<'_> {
             else {
                 continue;
             };
-            let prepared = Report::Prepared { model: pin, grader, benchmarks };
+            let prepared = Report::Prepared { model: pin, grader, benchmarks, size: None };
             reports.insert(0, (Work::Prepare { model: model.name.clone() }, prepared));
             for (work, report) in reports {
                 results.record(spec, &Task::without_gpu(work), &[report])?;

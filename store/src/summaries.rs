@@ -45,7 +45,12 @@ impl Summaries {
             let lower: Option<Vec<&[Response]>> =
                 lower.iter().map(|b| Some(&cells.get(b)?[..])).collect();
             match (slot.as_mut(), cells.get(budget), lower) {
-                (Some(summary), Some(own), Some(lower)) => summary.add_item(own, &lower),
+                (Some(summary), Some(own), Some(lower)) => {
+                    summary.add_item(own, &lower);
+                    own.iter().for_each(|response| {
+                        pair.count_defects(open, *budget, response, summary.defects_mut())
+                    });
+                }
                 _ => *slot = None,
             }
         }

@@ -68,7 +68,7 @@ pub fn verify(
     match (&saved, claimed) {
         (SavedState::Current { spec, edited, .. }, Some(claimed)) => {
             let check = || {
-                check_status(claimed, found(spec)?)?;
+                check_status(claimed, found(spec)?, &freeze)?;
                 ensure!(!edited, "it does not match its checksum");
                 Ok(())
             };
@@ -80,7 +80,7 @@ pub fn verify(
                 "an earlier release wrote {STATE}, so only its cells are checked; its findings are never shown"
             ));
         }
-        (_, Some(claimed)) => check_status(claimed, status.clone())?,
+        (_, Some(claimed)) => check_status(claimed, status.clone(), &freeze)?,
         (_, None) => {}
     }
     let responses: Vec<u64> = status.cells.iter().filter_map(|cell| cell.responses).collect();
@@ -176,17 +176,28 @@ fn derive(
 }
 
 /// Compares the two whole, so that a new field is covered without being listed.
-fn check_status(claimed: &CampaignStatus, mut found: CampaignStatus) -> anyhow::Result<()> {
+fn check_status(
+    claimed: &CampaignStatus,
+    mut found: CampaignStatus,
+    freeze: &Freeze,
+) -> anyhow::Result<()> {
     let mut claimed = claimed.clone();
     // What is running, failed or waiting now is not in the records.
     if claimed.phase != Phase::Complete && !claimed.holds(condition::DECIDED) {
         (found.phase, found.conditions) = (claimed.phase, claimed.conditions.clone());
         let is_busy = |state| matches!(state, CellState::Running | CellState::Failed);
-        claimed
-            .cells
-            .iter_mut()
-            .filter(|cell| is_busy(cell.state))
-            .for_each(|cell| cell.state = CellState::Pending);
+        claimed.cells.iter_mut().filter(|cell| is_busy(cell.state)).for_each(|cell| {
+            (cell.state, cell.cut_off_rate, cell.unclosed_rate) = (CellState::Pending, None, None);
+        });
+    }
+    // The first release's workers counted no defects.
+    for (_, found) in claimed
+        .cells
+        .iter()
+        .zip(&mut found.cells)
+        .filter(|(claimed, _)| claimed.cut_off_rate.is_none() && !freeze.counts_defects())
+    {
+        (found.cut_off_rate, found.unclosed_rate) = (None, None);
     }
     // A worker that is killed has stored tokens that it never reported.
     if claimed.usage.generated_thinking_tokens < found.usage.generated_thinking_tokens {

@@ -26,6 +26,6 @@ pub use history::History;
 pub use pretend::{Pretend, grid};
 pub use released::{assert_keeps_rows, files_in, releases, unpack};
 pub use sandbox::Sandbox;
-pub use server::{Server, from_make, mini_with_gguf};
+pub use server::{Server, from_make, mini_with_gguf, spelled_with_gguf};
 pub use thinkcap_test_support::{Lack, repo, shared_data, skip};
 pub use wait::{eventually, within};

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use kube::{Api, Client};
 use serde_json::{Value, json};
 use thinkcap_campaign::{
-    BenchmarkPin, Campaign, Design, Look, ModelPin, Pair, Plan, Platform, Report, Response, Stored,
-    Summary, Task, Work,
+    BenchmarkPin, Campaign, Design, Look, ModelPin, ModelSize, Pair, Plan, Platform, Report,
+    Response, Stored, Summary, Task, Work,
 };
 use thinkcap_crds::{BudgetCampaign, CampaignSpec};
 use thinkcap_operator::observe::{Observed, RawCampaign};
@@ -30,6 +30,8 @@ pub fn grid(models: &[String], benchmarks: &[String], probe: &[u32], targets: &[
 /// target, or on a benchmark named `short` to below the probe top. Most traces that end are right.
 #[derive(Clone, Debug)]
 pub struct Pretend {
+    /// The size of every model.
+    pub weight_bytes: u64,
     items: u32,
     seeds: u32,
     /// The cells of which some shard is stored, with that shard and the number of shards.
@@ -41,7 +43,14 @@ pub struct Pretend {
 
 impl Pretend {
     pub fn new(items: u32, seeds: u32) -> Self {
-        Self { items, seeds, stored: BTreeSet::new(), beyond: BTreeSet::new(), published: None }
+        Self {
+            weight_bytes: 1 << 20,
+            items,
+            seeds,
+            stored: BTreeSet::new(),
+            beyond: BTreeSet::new(),
+            published: None,
+        }
     }
 
     /// Does one shard of a task.
@@ -116,10 +125,12 @@ impl Pretend {
         let pin = BenchmarkPin { sha256: "3".repeat(64), items, seeds, options: None };
         let pairs = Pair::all(spec).filter(|pair| pair.model == model);
         Report::Prepared {
+            size: Some(ModelSize { context: 7000, weight_bytes: self.weight_bytes }),
             model: ModelPin {
                 revision: Some("0".repeat(40)),
                 weights: "1".repeat(64),
                 tokenizer: "2".repeat(64),
+                ..ModelPin::default()
             },
             grader: 1,
             benchmarks: pairs.map(|pair| (pin.clone(), self.stored(spec, &pair))).collect(),

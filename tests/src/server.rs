@@ -3,7 +3,7 @@
 use std::io::{Read, Seek};
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
@@ -22,6 +22,11 @@ pub fn mini_with_gguf() -> PathBuf {
     from_make("THINKCAP_MINI_GGUF_DIR")
 }
 
+/// The same for the one that spells its close out in several tokens.
+pub fn spelled_with_gguf() -> PathBuf {
+    format!("{}-spelled", mini_with_gguf().display()).into()
+}
+
 /// A path that the Makefile exports.
 pub fn from_make(variable: &str) -> PathBuf {
     let path = std::env::var_os(variable);
@@ -31,8 +36,13 @@ pub fn from_make(variable: &str) -> PathBuf {
 
 impl Server {
     pub fn llamacpp(args: &[&str]) -> Self {
+        Self::llamacpp_of(&mini_with_gguf(), args)
+    }
+
+    /// Serves the `model.gguf` of a folder.
+    pub fn llamacpp_of(folder: &Path, args: &[&str]) -> Self {
         let mut command = Command::new(from_make("THINKCAP_LLAMA_SERVER"));
-        command.arg("--model").arg(mini_with_gguf().join("model.gguf"));
+        command.arg("--model").arg(folder.join("model.gguf"));
         Self::start(command.args(["--host", "127.0.0.1", "--threads", "1"]).args(args))
     }
 
@@ -45,7 +55,7 @@ impl Server {
     }
 
     /// Returns once it listens, which may be before it has loaded the model.
-    fn start(command: &mut Command) -> Self {
+    pub fn start(command: &mut Command) -> Self {
         let port =
             TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).unwrap().port();
         let mut log = tempfile::tempfile().unwrap();

@@ -39,7 +39,6 @@ fn options(kind: Kind, server: &Server) -> Options {
         api_key: None,
         ca_pem: None,
         longest: 500,
-        sample_text: prompt(3),
         sample_ids: ids(&prompt(3)),
         start_deadline: Duration::from_secs(420),
     }
@@ -142,10 +141,9 @@ fn keeps_the_contract(options: Options) {
     assert!(
         refusal(connect(Options { longest: context + 1, ..options.clone() })).contains("raise its")
     );
-    assert!(
-        refusal(connect(Options { sample_text: prompt(4), ..options.clone() }))
-            .contains("tokenize")
-    );
+    let engine = connect(options.clone()).unwrap();
+    assert_eq!(engine.tokenize(&prompt(4)).unwrap(), ids(&prompt(4)));
+    assert!(engine.served().contains("mini-gguf"), "{}", engine.served());
     let kind = if options.kind == Kind::Vllm { Kind::Llamacpp } else { Kind::Vllm };
     assert!(refusal(connect(Options { kind, ..options })).contains("check `engine`"));
 }

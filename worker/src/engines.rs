@@ -3,14 +3,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use thinkcap_crds::EngineKind;
-use thinkcap_engine::Engine;
 use thinkcap_error::Permanent;
 use thinkcap_sampling::Counters;
 use thinkcap_servers::{Kind, ServerEngine};
 use thinkcap_torch::{Device, Drafts, Options, TorchEngine};
-use thinkcap_worker::{EngineNeeds, Engines};
+use thinkcap_worker::{EngineNeeds, Engines, Started, server};
 
 /// How engines are reached.
 #[derive(clap::Args)]
@@ -30,9 +29,6 @@ pub struct Settings {
     /// How many seconds a server may take to start
     #[arg(long, env = "THINKCAP_SERVER_DEADLINE", default_value_t = 1800)]
     server_deadline: u64,
-    /// The server's API key
-    #[arg(long, env = "THINKCAP_API_KEY", hide_env_values = true)]
-    api_key: Option<String>,
     /// The server's private CA, as PEM
     #[arg(long, env = "THINKCAP_CA_FILE")]
     ca_file: Option<PathBuf>,
@@ -68,9 +64,9 @@ impl AllEngines<'_> {
         TorchEngine::load(needs.folder, options)
     }
 
-    fn server(&self, kind: Kind, needs: &EngineNeeds) -> anyhow::Result<ServerEngine> {
-        let Settings { server, server_deadline, api_key, ca_file, .. } = self.settings;
-        let (url, deadline) = match (&needs.model.endpoint, server) {
+    fn server(&self, kind: Kind, needs: &EngineNeeds) -> anyhow::Result<Started> {
+        let Settings { server: sidecar, server_deadline, ca_file, .. } = self.settings;
+        let (url, deadline) = match (&needs.model.endpoint, sidecar) {
             (Some(endpoint), _) => (endpoint, ENDPOINT_DEADLINE.min(*server_deadline)),
             (None, Some(sidecar)) => (sidecar, *server_deadline),
             (None, None) => {
@@ -78,45 +74,44 @@ impl AllEngines<'_> {
             }
         };
         let read = |file: &PathBuf| std::fs::read(file).with_context(|| file.display().to_string());
-        ServerEngine::connect(thinkcap_servers::Options {
+        let (sample_text, sample_ids) = server::sample(needs)?;
+        let engine = ServerEngine::connect(thinkcap_servers::Options {
             kind,
             url: url.clone(),
             model: needs.model.source.clone(),
-            api_key: api_key.clone(),
+            api_key: server::api_key(needs.spec, needs.model, |name| std::env::var(name).ok())?,
             ca_pem: ca_file.as_ref().map(read).transpose()?,
             longest: needs.longest,
-            sample_text: needs.sample.0.clone(),
-            sample_ids: needs.sample.1.clone(),
+            sample_ids: sample_ids.clone(),
             start_deadline: Duration::from_secs(deadline),
-        })
+        })?;
+        server::check_vocabulary(needs, &sample_ids, &engine.tokenize(&sample_text)?)?;
+        let served = needs.model.endpoint.as_ref().map(|_| engine.served().to_owned());
+        Ok(Started { engine: Box::new(engine), served })
     }
 }
 
 impl Engines for AllEngines<'_> {
-    fn check(&self, needs: &EngineNeeds) -> anyhow::Result<()> {
-        if needs.model.engine == EngineKind::Torch {
-            let (holds, longest) =
-                (thinkcap_torch::check(needs.folder)?.context_length, needs.longest);
-            ensure!(
-                longest <= holds,
-                "its context holds {holds} tokens, but the longest prompt, the highest budget and \
-                 answerTokens come to {longest}; lower budgets.targets or budgets.answerTokens"
-            );
-        }
-        Ok(())
+    fn check(&self, needs: &EngineNeeds) -> anyhow::Result<Option<usize>> {
+        Ok(match needs.model.engine {
+            EngineKind::Torch => Some(thinkcap_torch::check(needs.folder)?.context_length),
+            // A running server may have a longer context than the files say, and it is asked.
+            _ if needs.model.endpoint.is_some() => None,
+            _ => needs.text.settings.context_length(),
+        })
     }
 
-    fn start(&self, needs: &EngineNeeds) -> anyhow::Result<Box<dyn Engine>> {
-        let start = || -> anyhow::Result<Box<dyn Engine>> {
-            Ok(match needs.model.engine {
-                EngineKind::Torch => Box::new(self.torch(needs)?),
-                EngineKind::Vllm => Box::new(self.server(Kind::Vllm, needs)?),
-                EngineKind::Sglang => Box::new(self.server(Kind::Sglang, needs)?),
-                EngineKind::Llamacpp => Box::new(self.server(Kind::Llamacpp, needs)?),
-            })
+    fn start(&self, needs: &EngineNeeds) -> anyhow::Result<Started> {
+        let started = match needs.model.engine {
+            EngineKind::Torch => {
+                self.torch(needs).map(|engine| Started { engine: Box::new(engine), served: None })
+            }
+            EngineKind::Vllm => self.server(Kind::Vllm, needs),
+            EngineKind::Sglang => self.server(Kind::Sglang, needs),
+            EngineKind::Llamacpp => self.server(Kind::Llamacpp, needs),
         };
-        let engine = start().with_context(|| format!("model {}", needs.model.name))?;
+        let started = started.with_context(|| format!("model {}", needs.model.name))?;
         self.counters.update(|counts| counts.loaded = true);
-        Ok(engine)
+        Ok(started)
     }
 }

@@ -1,5 +1,6 @@
 //! The worker's tasks, on any engine. The binary adds the real engines, signals and metrics.
 
+pub mod server;
 mod tasks;
 
-pub use tasks::{EngineNeeds, Engines, Worker};
+pub use tasks::{EngineNeeds, Engines, Started, Worker};

@@ -1,5 +1,6 @@
 //! `thinkcap-worker`: one assignment in, records to the store, one report out.
 
+mod describe;
 mod engines;
 mod metrics;
 mod progress;
@@ -70,6 +71,13 @@ struct Args {
 }
 
 fn main() -> ExitCode {
+    if let [_, verb, source] = &std::env::args().collect::<Vec<_>>()[..]
+        && verb == "describe"
+    {
+        return describe::describe(source)
+            .inspect_err(|error| eprint!("{error:#}"))
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     let args = Args::parse();
     start_logs(&args);
     let (report, code) = match work(&args) {

@@ -1,7 +1,7 @@
 //! What defines an experiment, apart from how it is run.
 
 use serde_json::{Value, json};
-use thinkcap_crds::{CampaignSpec, Model};
+use thinkcap_crds::{CampaignSpec, FullSampling, Model};
 
 use crate::hash::hash_json;
 
@@ -33,6 +33,9 @@ fn model(model: &Model) -> Value {
         revision,
         engine,
         gguf,
+        tokenizer,
+        system,
+        template_args,
         thinking,
         sampling,
         holdout,
@@ -43,10 +46,24 @@ fn model(model: &Model) -> Value {
         resources: _,
         context_length: _,
     } = model;
-    json!({
+    // A campaign's folder is named by this, so it must stay what the first release made of the same
+    // manifest: unset sampling is spelled out, and a later field counts only when it is set. The
+    // sampling that is really used is in the model's pin.
+    let mut model = json!({
         "name": name, "source": source, "revision": revision, "engine": engine, "gguf": gguf,
-        "thinking": thinking, "sampling": sampling, "holdout": holdout,
-    })
+        "thinking": thinking, "sampling": sampling.or(FullSampling::USUAL), "holdout": holdout,
+    });
+    let template_args = Some(template_args).filter(|args| !args.is_empty());
+    for (field, value) in [
+        ("tokenizer", json!(tokenizer)),
+        ("system", json!(system)),
+        ("templateArgs", json!(template_args)),
+    ] {
+        if !value.is_null() {
+            model[field] = value;
+        }
+    }
+    model
 }
 
 /// Names the campaign's own folder in the store: its name and the hash of its experiment.

@@ -3,6 +3,7 @@
 
 mod conditions;
 mod cost_bound;
+mod doubts;
 mod experiment;
 mod plan;
 mod report;
@@ -18,7 +19,9 @@ mod tests;
 pub use cost_bound::CostBound;
 pub use experiment::{campaign_folder, experiment};
 pub use plan::{Campaign, Hold, Plan, Platform};
-pub use report::{BenchmarkPin, Counts, ModelPin, Report, Stored, exit_code};
+pub use report::{
+    BenchmarkPin, Counts, ModelPin, ModelSize, ModelTraits, Report, Stored, exit_code,
+};
 pub use results::{ReportError, Results};
 pub use retry::{AfterFailure, retries};
 pub use schedule::{Schedule, schedule};

@@ -96,8 +96,8 @@ impl Campaign<'_> {
             return Plan::Run(prepare);
         }
         let pairs = self.evidence();
-        if let Some(message) = pairs.iter().find_map(broken_cap) {
-            return stalled("CapNotExact", message);
+        if let Some(hold) = self.doubt(&pairs) {
+            return Plan::Hold(hold);
         }
         let inputs = self.results.inputs(self.spec);
         let Some(freeze) = self.freeze else {
@@ -242,16 +242,4 @@ pub(super) fn budgets_per_task(spec: &CampaignSpec, platform: Platform) -> usize
 
 pub(super) fn pair_of(known: &Evidence) -> Pair {
     Pair { model: known.model.clone(), benchmark: known.benchmark.clone() }
-}
-
-fn broken_cap(known: &Evidence) -> Option<String> {
-    let (budget, cell) = known.cells.iter().find(|(_, cell)| cell.faithful() < cell.responses())?;
-    Some(format!(
-        "{} on {} at {budget}: the stored ids show an exact cap for only {} of {} responses; \
-         run `thinkcap verify`, and use a fresh store if its records were altered",
-        known.model,
-        known.benchmark,
-        cell.faithful(),
-        cell.responses()
-    ))
 }

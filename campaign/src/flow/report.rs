@@ -1,10 +1,10 @@
 //! What a worker says while it runs and when it ends. Its report fits a pod's termination message.
 
 use serde::{Deserialize, Serialize};
-use thinkcap_crds::Budgets;
+use thinkcap_crds::{Budgets, FullSampling};
 
 use super::Pair;
-use crate::{Freeze, Look, Summary};
+use crate::{Breakage, Freeze, Look, Summary};
 
 /// The exit codes of a worker, beside 0.
 pub mod exit_code {
@@ -30,6 +30,8 @@ pub enum Report {
         model: ModelPin,
         grader: u32,
         benchmarks: Vec<(BenchmarkPin, Stored)>,
+        #[serde(default)]
+        size: Option<ModelSize>,
     },
     /// `summaries` is in the order of the task's budgets.
     Measured {
@@ -47,6 +49,11 @@ pub enum Report {
         grader: u32,
     },
     Published,
+    /// It stopped early, because its responses show that the measurement is broken.
+    Broken {
+        breakage: Breakage,
+        sampled: u64,
+    },
     /// It was told to stop. `sampled` is as in [`Stored`] for the whole pair, or 0 if unchanged.
     Stopped {
         sampled: u64,
@@ -58,12 +65,31 @@ pub enum Report {
 }
 
 /// Exactly which model a campaign measures.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct ModelPin {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revision: Option<String>,
     pub weights: String,
     pub tokenizer: String,
+    /// The hub commit of the model's `tokenizer`, if that is another repository.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tokenizer_revision: Option<String>,
+    /// What the server at its endpoint says that it serves.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub served: Option<String>,
+    /// Absent in a campaign that the first release began, which sampled as its experiment says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sampling: Option<FullSampling>,
+}
+
+/// What the pods that sample a model are sized by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ModelSize {
+    /// The tokens that a server must hold for one sample.
+    pub context: u32,
+    pub weight_bytes: u64,
 }
 
 /// Exactly which items a campaign asks.
@@ -130,4 +156,14 @@ pub struct Counts {
     pub cap_hits: u64,
     pub thinking_tokens: u64,
     pub answer_tokens: u64,
+}
+
+/// What a model's files say that a first manifest should allow for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ModelTraits {
+    /// It thinks between markers of its own.
+    pub thinks: bool,
+    pub context_length: Option<usize>,
+    /// The embedded engine cannot run it.
+    pub needs_server: bool,
 }

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use thinkcap_crds::{Budgets, CampaignSpec};
 
-use super::{BenchmarkPin, ModelPin, Pair, Report, Stored, Task, Work, experiment};
-use crate::{Look, Summary};
+use super::{BenchmarkPin, ModelPin, ModelSize, Pair, Report, Stored, Task, Work, experiment};
+use crate::{Breakage, Look, Summary};
 
 /// All that finished work has reported.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,6 +17,8 @@ pub struct Results {
     pub(super) benchmarks: BTreeMap<String, BenchmarkPin>,
     /// The version of the graders that every cell and look here was graded by.
     pub(super) grader: Option<u32>,
+    #[serde(default)]
+    sizes: BTreeMap<String, ModelSize>,
     pairs: BTreeMap<String, PairResults>,
     /// The hash of the freeze that the store holds.
     pub(super) published: Option<String>,
@@ -30,6 +32,9 @@ pub(super) struct PairResults {
     pub stored: Stored,
     #[serde(default, skip_serializing_if = "Outdated::is_empty")]
     pub outdated: Outdated,
+    /// Why a worker stopped early.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub breakage: Option<Breakage>,
 }
 
 /// What was measured with an earlier version of the graders, and is to be graded again.
@@ -59,8 +64,8 @@ pub enum ReportError {
 
 impl Default for Results {
     fn default() -> Self {
-        let (models, benchmarks, pairs) = Default::default();
-        Self { format: 1, models, benchmarks, grader: None, pairs, published: None }
+        let (models, benchmarks, sizes, pairs) = Default::default();
+        Self { format: 1, models, benchmarks, grader: None, sizes, pairs, published: None }
     }
 }
 
@@ -75,8 +80,20 @@ impl Results {
         if reports.len() != task.shards as usize {
             return Err(ReportError::Mismatch);
         }
+        for report in reports {
+            if let (Report::Broken { breakage, sampled }, Some((pair, _))) = (report, task.cells())
+            {
+                let stored = Stored { sampled: *sampled, ..Stored::default() };
+                self.note_stored(pair, stored).breakage = Some(breakage.clone());
+                return Ok(());
+            }
+        }
         match (&task.work, reports) {
-            (Work::Prepare { model: name }, [Report::Prepared { model, grader, benchmarks }]) => {
+            (
+                Work::Prepare { model: name },
+                [Report::Prepared { model, grader, benchmarks, size }],
+            ) => {
+                self.sizes.extend(size.map(|size| (name.clone(), size)));
                 self.record_pins(spec, name, model, *grader, benchmarks)
             }
             (Work::Cells { pair, budgets, .. }, _) => self.record_cells(pair, budgets, reports),
@@ -134,6 +151,11 @@ impl Results {
     /// The pin of a model, once it is prepared.
     pub fn model(&self, name: &str) -> Option<&ModelPin> {
         self.models.get(name)
+    }
+
+    /// The size of a task's model, unless the first release prepared it.
+    pub fn size(&self, spec: &CampaignSpec, task: &Task) -> Option<ModelSize> {
+        self.sizes.get(&task.model(spec)?.name).copied()
     }
 
     /// The thinking tokens that this campaign has sampled for a pair.

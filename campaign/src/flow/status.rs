@@ -101,6 +101,7 @@ impl Campaign<'_> {
 
     fn cells(&self, known: &Evidence, activity: &Activity) -> Vec<Cell> {
         let pair = pair_of(known);
+        let breakage = self.results.pair(&pair).and_then(|results| results.breakage.as_ref());
         let wanted = self.freeze.map(|freeze| {
             let purchases = freeze.purchases(known, self.spec.purchase);
             [purchases.buy, purchases.tranche.map(|t| t.budgets).unwrap_or_default()].concat()
@@ -135,6 +136,9 @@ impl Campaign<'_> {
             };
             if let Some(summary) = summary {
                 summary.fill(&mut cell);
+            } else if let Some(breakage) = breakage.filter(|breakage| breakage.budget == budget) {
+                cell.state = CellState::Failed;
+                breakage.defects.fill(&mut cell);
             }
             cell
         };

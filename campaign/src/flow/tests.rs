@@ -37,7 +37,12 @@ fn response(benchmark: &str, item: u32, budget: u32) -> Response {
 }
 
 fn model_pin() -> ModelPin {
-    ModelPin { revision: Some("0".repeat(40)), weights: "1".repeat(64), tokenizer: "2".repeat(64) }
+    ModelPin {
+        revision: Some("0".repeat(40)),
+        weights: "1".repeat(64),
+        tokenizer: "2".repeat(64),
+        ..ModelPin::default()
+    }
 }
 
 fn benchmark_pin() -> BenchmarkPin {
@@ -82,6 +87,7 @@ impl World {
         let stored = Stored::default();
         match &task.work {
             Work::Prepare { .. } => Report::Prepared {
+                size: None,
                 model: model_pin(),
                 grader: self.grader,
                 benchmarks: vec![(benchmark_pin(), stored); 2],
@@ -305,7 +311,7 @@ fn the_largest_prepare_report_fits_a_termination_message() {
     };
     let stored = Stored { budgets: u32::MAX, beyond: false, sampled: 999_999_999_999 };
     let benchmarks = vec![(pin, stored); limit::BENCHMARKS];
-    let report = Report::Prepared { model: model_pin(), grader: 1000, benchmarks };
+    let report = Report::Prepared { size: None, model: model_pin(), grader: 1000, benchmarks };
     assert!(serde_json::to_vec(&report).unwrap().len() <= 4096);
 }
 

@@ -1255,7 +1255,7 @@ spec:
                   description: A model, and how it is sampled.
                   properties:
                     apiKey:
-                      description: The endpoint's API key. `thinkcap run` reads `THINKCAP_API_KEY` instead.
+                      description: The endpoint's API key. `thinkcap run` reads `THINKCAP_API_KEY_<MODEL>` instead.
                       nullable: true
                       properties:
                         key:
@@ -1290,8 +1290,8 @@ spec:
                       type: object
                     contextLength:
                       description: |-
-                        The context, in tokens, of the server that is started in the pod. By default the largest
-                        budget, plus `answerTokens`, plus 2,048 for the prompt.
+                        The context, in tokens, of the server that is started in the pod. By default just enough
+                        for the longest prompt, the largest budget and `answerTokens`.
                       format: uint32
                       maximum: 4194304
                       minimum: 1
@@ -1343,7 +1343,9 @@ spec:
                       pattern: ^[A-Za-z0-9]([-A-Za-z0-9._]*[A-Za-z0-9])?$
                       type: string
                     resources:
-                      description: CPU and memory of the container that holds the model.
+                      description: |-
+                        CPU and memory of the container that holds the model. By default they follow the size of its
+                        weights.
                       nullable: true
                       properties:
                         claims:
@@ -1459,39 +1461,39 @@ spec:
                           type: object
                       type: object
                     revision:
-                      description: The hub revision. It is resolved once and then pinned. By default `main`.
+                      description: |-
+                        The hub revision. It is resolved once and then pinned. By default `main`. With an `endpoint`
+                        it is also part of the model's identity, and for a folder it may be any text.
                       maxLength: 4096
                       minLength: 1
                       nullable: true
                       type: string
                     sampling:
-                      default:
-                        temperature: 0.6
-                        topK: 20
-                        topP: 0.95
-                      description: How tokens are drawn.
+                      description: >-
+                        How tokens are drawn. What is unset follows the model's
+                        `generation_config.json`.
                       properties:
                         temperature:
-                          default: 0.6
                           description: Divides the logits. 0 always takes the likeliest token.
                           format: double
                           maximum: 10
                           minimum: 0
+                          nullable: true
                           type: number
                         topK:
-                          default: 20
                           description: Keeps this many of the likeliest tokens. 0 keeps all.
                           format: uint32
                           maximum: 4294967295
                           minimum: 0
+                          nullable: true
                           type: integer
                         topP:
-                          default: 0.95
                           description: Keeps the likeliest tokens that together have this probability. 1 keeps all.
                           exclusiveMinimum: true
                           format: double
                           maximum: 1
                           minimum: 0
+                          nullable: true
                           type: number
                       type: object
                     source:
@@ -1501,14 +1503,26 @@ spec:
                       maxLength: 4096
                       minLength: 1
                       type: string
+                    system:
+                      description: The system message. By default there is none, or the chat template's own.
+                      maxLength: 4096
+                      nullable: true
+                      type: string
+                    templateArgs:
+                      description: "Variables of the chat template, such as `reasoning_effort: high`."
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     thinking:
                       default:
                         style: Native
-                      description: How thinking opens and closes.
+                      description: How thinking opens and closes. By default it is found from the model's files.
                       properties:
                         close:
-                          description: The one token that closes `Native` thinking. By default `</think>`.
-                          maxLength: 4096
+                          description: >-
+                            The text that closes `Native` thinking, of one token or several. By default the
+                            model's own.
+                          maxLength: 256
+                          minLength: 1
                           nullable: true
                           type: string
                         forcedClose:
@@ -1521,8 +1535,8 @@ spec:
                           type: string
                         open:
                           description: |-
-                            Opens the thinking, unless the chat template already has. By default `<think>` and a new
-                            line; for `Prompted`, nothing.
+                            Opens the thinking, unless the chat template already has. By default the
+                            model's own opener; for `Prompted`, nothing.
                           maxLength: 4096
                           nullable: true
                           type: string
@@ -1537,6 +1551,14 @@ spec:
                       x-kubernetes-validations:
                       - message: "a Prompted model thinks until its turn ends; remove close, or set style: Native"
                         rule: self.style == 'Native' || !has(self.close)
+                    tokenizer:
+                      description: |-
+                        A hub id or a folder with the tokenizer and the chat template, if `source` lacks them, as
+                        repositories of GGUF files often do.
+                      maxLength: 4096
+                      minLength: 1
+                      nullable: true
+                      type: string
                   required:
                   - name
                   - source
@@ -1566,6 +1588,18 @@ spec:
                       sampling defines the experiment and cannot change; apply a new campaign, which
                       reuses the records
                     rule: "has(self.sampling) ? has(oldSelf.sampling) && self.sampling == oldSelf.sampling : !has(oldSelf.sampling)"
+                  - message: >-
+                      tokenizer defines the experiment and cannot change; apply a new campaign, which
+                      reuses the records
+                    rule: "has(self.tokenizer) ? has(oldSelf.tokenizer) && self.tokenizer == oldSelf.tokenizer : !has(oldSelf.tokenizer)"
+                  - message: >-
+                      system defines the experiment and cannot change; apply a new campaign, which
+                      reuses the records
+                    rule: "has(self.system) ? has(oldSelf.system) && self.system == oldSelf.system : !has(oldSelf.system)"
+                  - message: >-
+                      templateArgs defines the experiment and cannot change; apply a new campaign,
+                      which reuses the records
+                    rule: "has(self.templateArgs) ? has(oldSelf.templateArgs) && self.templateArgs == oldSelf.templateArgs : !has(oldSelf.templateArgs)"
                   - message: >-
                       holdout defines the experiment and cannot change; apply a new campaign, which
                       reuses the records
@@ -1845,6 +1879,11 @@ spec:
                       format: double
                       nullable: true
                       type: number
+                    cutOffRate:
+                      description: The share of answers that were cut off at `answerTokens`.
+                      format: double
+                      nullable: true
+                      type: number
                     gpuHours:
                       description: GPU-hours spent on this cell.
                       format: double
@@ -1881,6 +1920,11 @@ spec:
                       type: string
                     stderr:
                       description: The standard error of the accuracy, with an item's seeds counted as one cluster.
+                      format: double
+                      nullable: true
+                      type: number
+                    unclosedRate:
+                      description: The share of responses whose turn ended while they were still thinking.
                       format: double
                       nullable: true
                       type: number

@@ -7,6 +7,7 @@ mod worker;
 pub use driver::{Ending, drive};
 pub use progress::{Meter, say};
 use thinkcap_store::CampaignStore;
+pub use worker::describe;
 
 use crate::exit::Exit;
 use crate::manifest::Manifest;

@@ -7,7 +7,7 @@ use std::sync::mpsc::Sender;
 
 use anyhow::{Context, ensure};
 use thinkcap_campaign::Counts;
-use thinkcap_campaign::{Assignment, Freeze, Report, Work, exit_code};
+use thinkcap_campaign::{Assignment, Freeze, ModelTraits, Report, Work, exit_code};
 
 /// What the driver waits for. A worker is named by its process id.
 pub enum Event {
@@ -21,6 +21,19 @@ pub struct Failure {
     pub permanent: bool,
 }
 
+fn program() -> anyhow::Result<PathBuf> {
+    let program = std::env::current_exe()?.with_file_name("thinkcap-worker");
+    ensure!(program.exists(), "{} is missing; install it beside thinkcap", program.display());
+    Ok(program)
+}
+
+/// Has the worker read a model's small files.
+pub fn describe(source: &str) -> anyhow::Result<ModelTraits> {
+    let output = Command::new(program()?).args(["describe", source]).output()?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    Ok(serde_json::from_slice(&output.stdout)?)
+}
+
 /// Starts workers on one store.
 pub struct Launcher {
     program: PathBuf,
@@ -31,8 +44,7 @@ pub struct Launcher {
 
 impl Launcher {
     pub fn new(store: &str, base: &Path, events: Sender<Event>) -> anyhow::Result<Self> {
-        let program = std::env::current_exe()?.with_file_name("thinkcap-worker");
-        ensure!(program.exists(), "{} is missing; install it beside thinkcap", program.display());
+        let program = program()?;
         Ok(Self { program, store: store.to_owned(), base: base.to_owned(), events })
     }
 

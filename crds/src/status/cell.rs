@@ -34,6 +34,12 @@ pub struct Cell {
     /// The share of responses in which the grader found no answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub no_answer_rate: Option<f64>,
+    /// The share of answers that were cut off at `answerTokens`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cut_off_rate: Option<f64>,
+    /// The share of responses whose turn ended while they were still thinking.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unclosed_rate: Option<f64>,
     /// GPU-hours spent on this cell.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gpu_hours: Option<f64>,

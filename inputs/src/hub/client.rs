@@ -22,6 +22,22 @@ pub(crate) struct Hub {
 }
 
 const RETRIES: u32 = 5;
+/// The hub counts requests in windows of this length.
+const RATE_WINDOW: Duration = Duration::from_secs(300);
+
+/// The hub has had too many requests, and takes more after this long.
+#[derive(Debug, thiserror::Error)]
+#[error("the hub's rate limit is reached for {} s; a token (HF_TOKEN) raises it", .0.as_secs())]
+struct RateLimited(Duration);
+
+/// From `RateLimit: "api";r=0;t=55`, or else from `Retry-After`.
+fn rate_limit(response: &Response) -> Option<RateLimited> {
+    let header = |name| response.headers().get(name)?.to_str().ok();
+    let reset = header("ratelimit")
+        .and_then(|limit| limit.split([';', ',']).find_map(|part| part.trim().strip_prefix("t=")));
+    let seconds = reset.or(header("retry-after"))?.trim().parse().ok()?;
+    Some(RateLimited(Duration::from_secs(seconds).min(RATE_WINDOW)))
+}
 
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
@@ -84,6 +100,9 @@ impl Hub {
             StatusCode::NOT_FOUND => {
                 Err(permanent!("the hub does not have it; check the name and the revision"))
             }
+            StatusCode::TOO_MANY_REQUESTS if let Some(limit) = rate_limit(&response) => {
+                Err(limit.into())
+            }
             status => Err(anyhow!("the hub answered {status}")),
         }
     }
@@ -93,11 +112,13 @@ impl Hub {
         F: Future<Output = Result<T>>,
     {
         for retry in 0..RETRIES {
-            match attempt().await {
-                Err(error) if !is_permanent(&error) => tracing::warn!("{error:#}; trying again"),
+            let error = match attempt().await {
+                Err(error) if !is_permanent(&error) => error,
                 result => return result,
-            }
-            tokio::time::sleep(self.pause * (1 << retry)).await;
+            };
+            tracing::warn!("{error:#}; trying again");
+            let wait = error.downcast_ref().map_or(Duration::ZERO, |RateLimited(wait)| *wait);
+            tokio::time::sleep(wait + self.pause * (1 << retry)).await;
         }
         attempt().await
     }

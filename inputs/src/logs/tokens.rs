@@ -19,7 +19,9 @@ pub async fn fetch_tokenizer(source: &str) -> Result<Vec<u8>> {
         folder if folder.is_dir() => folder.join("tokenizer.json"),
         _ => {
             let model = Model { source: source.to_owned(), ..Model::default() };
-            let files = fetch_model(&model, None, false, &Places::local(".".as_ref())).await?;
+            let files =
+                fetch_model(&model, Default::default(), false, &Places::local(".".as_ref()))
+                    .await?;
             files.folder.join("tokenizer.json")
         }
     };

@@ -22,6 +22,7 @@ pub struct Script {
     pub requests: Vec<String>,
     pub token: Option<&'static str>,
     pub outages: usize,
+    pub limited_until: Option<std::time::Instant>,
     pub corruptions: usize,
     /// Drops each download's connection after so many bytes.
     pub cut_after: Option<usize>,
@@ -81,6 +82,9 @@ async fn serve(State(script): State<Arc<Mutex<Script>>>, request: Request) -> Re
     let mut script = script.lock().unwrap();
     let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap());
     script.requests.push(request.uri().path().to_owned());
+    if script.limited_until.is_some_and(|until| std::time::Instant::now() < until) {
+        return (StatusCode::TOO_MANY_REQUESTS, [("ratelimit", "\"api\";r=0;t=1")]).into_response();
+    }
     if script.outages > 0 {
         script.outages -= 1;
         return StatusCode::BAD_GATEWAY.into_response();

@@ -27,7 +27,7 @@ fn model(source: &str) -> Model {
 }
 
 async fn fetch(local: &LocalHub, source: &str) -> Result<ModelFiles> {
-    fetch_from(&local.hub, &model(source), None, true, &local.places).await
+    fetch_from(&local.hub, &model(source), Default::default(), true, &local.places).await
 }
 
 fn digests(files: ModelFiles) -> [String; 2] {
@@ -42,9 +42,14 @@ fn save(local: &LocalHub, name: &str, text: &str) {
 #[tokio::test]
 async fn digests_follow_content_wherever_it_is_and_whatever_is_fetched() {
     let local = LocalHub::start(&FILES).await;
-    let light = fetch_from(&local.hub, &model("a/b"), None, false, &local.places).await.unwrap();
+    let light = fetch_from(&local.hub, &model("a/b"), Default::default(), false, &local.places)
+        .await
+        .unwrap();
     assert_eq!(local.requests_for("model-"), 0);
-    assert_eq!(fetch(&local, "a/b").await.unwrap(), light);
+    assert_eq!(
+        fetch(&local, "a/b").await.unwrap(),
+        ModelFiles { weight_bytes: 44, ..light.clone() }
+    );
     assert_eq!([local.requests_for("model-"), local.requests_for("consolidated")], [2, 0]);
     assert_eq!(light.revision, Some(commit(0)));
 
@@ -68,7 +73,8 @@ async fn digests_follow_content_wherever_it_is_and_whatever_is_fetched() {
 async fn a_named_gguf_stands_for_the_weights() {
     let local = LocalHub::start(&FILES).await;
     let spec = Model { gguf: Some("q4/model.gguf".into()), ..model("a/b") };
-    let files = fetch_from(&local.hub, &spec, None, true, &local.places).await.unwrap();
+    let files =
+        fetch_from(&local.hub, &spec, Default::default(), true, &local.places).await.unwrap();
     assert!(files.folder.join("q4/model.gguf").is_file());
     assert_eq!(local.requests_for("model-"), 0);
     assert_ne!(files.weights_digest, fetch(&local, "a/b").await.unwrap().weights_digest);
@@ -116,7 +122,9 @@ async fn what_the_hubs_own_client_holds_is_used_if_it_is_sound() {
 #[tokio::test]
 async fn lasting_trouble_leaves_no_file_and_may_be_retried() {
     let local = LocalHub::start(&FILES).await;
-    let light = fetch_from(&local.hub, &model("a/b"), None, false, &local.places).await.unwrap();
+    let light = fetch_from(&local.hub, &model("a/b"), Default::default(), false, &local.places)
+        .await
+        .unwrap();
     local.script().corruptions = 1000;
     let error = fetch(&local, "a/b").await.unwrap_err();
     assert!(!thinkcap_error::is_permanent(&error), "{error:#}");
@@ -145,7 +153,7 @@ async fn what_a_model_lacks_is_named() {
     save(&local, "tokenizer.json", "");
     assert_permanent(fetch(&local, "own/copy").await, "no .safetensors");
     let served = Model { endpoint: Some("http://server".into()), ..model("own/copy") };
-    fetch_from(&local.hub, &served, None, false, &local.places).await.unwrap();
+    fetch_from(&local.hub, &served, Default::default(), false, &local.places).await.unwrap();
     save(&local, FILES[3].0, FILES[3].1);
     assert_permanent(fetch(&local, "own/copy").await, "no model-1.safetensors");
 }
@@ -163,4 +171,51 @@ async fn a_large_file_is_hashed_again_only_when_it_changes() {
     assert_eq!(digest().await, first);
     file.set_modified(time + std::time::Duration::from_nanos(1000)).unwrap();
     assert_ne!(digest().await, first);
+}
+
+#[tokio::test]
+async fn a_servers_processor_files_are_fetched_and_change_no_digest() {
+    let local = LocalHub::start(&FILES).await;
+    let without = digests(fetch(&local, "a/b").await.unwrap());
+    let processor =
+        ["preprocessor_config.json", "processor_config.json", "video_preprocessor_config.json"];
+    local.push(&[&FILES[..], &processor.map(|name| (name, "{}"))].concat());
+    let with = fetch(&local, "a/b").await.unwrap();
+    assert!(processor.iter().all(|name| with.folder.join(name).exists()));
+    assert_eq!(digests(with), without);
+}
+
+#[tokio::test]
+async fn a_gguf_takes_its_tokenizer_from_another_repository_which_is_pinned_too() {
+    let local = LocalHub::start(&FILES).await;
+    save(&local, "model.gguf", "quantized");
+    let mut spec = Model { gguf: Some("model.gguf".into()), ..model("own/copy") };
+    let fetch = async |spec: &Model, tokenizer| {
+        fetch_from(
+            &local.hub,
+            spec,
+            crate::Revisions { model: None, tokenizer },
+            true,
+            &local.places,
+        )
+        .await
+    };
+    assert!(format!("{:#}", fetch(&spec, None).await.unwrap_err()).contains("set `tokenizer`"));
+    spec.tokenizer = Some("a/b".into());
+    let files = fetch(&spec, None).await.unwrap();
+    assert!(
+        files.folder.join("model.gguf").exists()
+            && files.tokenizer_folder.join("tokenizer.json").exists()
+    );
+    assert_eq!(local.requests_for("model-"), 0);
+    local.push(&[("tokenizer.json", "another")]);
+    assert_eq!(fetch(&spec, files.tokenizer_revision.as_deref()).await.unwrap(), files);
+}
+
+#[tokio::test]
+async fn the_hubs_rate_limit_is_waited_out() {
+    let local = LocalHub::start(&FILES).await;
+    local.script().limited_until =
+        Some(std::time::Instant::now() + std::time::Duration::from_millis(900));
+    fetch(&local, "a/b").await.unwrap();
 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 pub use report::NewEvent;
-use thinkcap_campaign::{Freeze, Plan, Task, schedule};
+use thinkcap_campaign::{Freeze, ModelSize, Plan, Task, schedule};
 use thinkcap_crds::{CampaignSpec, CampaignStatus, limit};
 
 use crate::job::{JobBuilder, config_hash};
@@ -63,6 +63,7 @@ pub enum Write {
     CreateJob {
         serial: u64,
         task: Task,
+        size: Option<ModelSize>,
     },
     /// Replaces the status, if the campaign is still as it was seen.
     Status(Box<CampaignStatus>),
@@ -192,7 +193,11 @@ impl<'a> Reconcile<'a> {
             let wanted = !next.stop.contains(task);
             if jobless.contains(&serial) {
                 if wanted && self.view.refusal(&self.owner.prefix.job(task, serial)).is_none() {
-                    writes.push(Write::CreateJob { serial, task: task.clone() });
+                    writes.push(Write::CreateJob {
+                        serial,
+                        task: task.clone(),
+                        size: state.results.size(self.spec, task),
+                    });
                 }
                 return wanted;
             }
@@ -211,7 +216,8 @@ impl<'a> Reconcile<'a> {
         for task in next.start {
             state.serial += 1;
             state.attempts.insert(state.serial, Attempt::new(task.clone()));
-            writes.push(Write::CreateJob { serial: state.serial, task });
+            let size = state.results.size(self.spec, &task);
+            writes.push(Write::CreateJob { serial: state.serial, task, size });
         }
     }
 
@@ -266,6 +272,7 @@ impl<'a> Reconcile<'a> {
             spec: self.spec,
             settings: self.settings,
             task,
+            size: None,
         })
     }
 

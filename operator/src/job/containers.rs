@@ -1,12 +1,10 @@
 //! The containers of a worker's pod, and their volumes.
 
-use k8s_openapi::api::core::v1::ResourceRequirements;
-use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use serde_json::{Value, json};
 use thinkcap_campaign::Work;
 use thinkcap_crds::{Model, SecretKey, metadata};
 
-use super::{JobBuilder, gpu_resource};
+use super::JobBuilder;
 use crate::names;
 use crate::settings::Server;
 
@@ -16,6 +14,7 @@ const INPUTS: &str = "/etc/thinkcap";
 const MODEL_LINK: &str = "/tmp/model";
 const SERVER_PORT: u16 = 8000;
 const METRICS_PORT: u16 = 9090;
+/// The room for a prompt where the first release prepared the model, and so did not report its size.
 const PROMPT_TOKENS: u32 = 2048;
 
 /// The keys that are taken from a store's Secret. Any other, such as `LD_PRELOAD`, would let the
@@ -70,8 +69,10 @@ impl JobBuilder<'_> {
         if self.server().is_some() {
             args.push(format!("--server=http://127.0.0.1:{SERVER_PORT}"));
         }
-        if let Some(SecretKey { name, key }) = self.remote().and_then(|m| m.api_key.as_ref()) {
-            env.push(secret("THINKCAP_API_KEY", name, key, false));
+        if let Some(model) = self.remote()
+            && let Some(SecretKey { name, key }) = &model.api_key
+        {
+            env.push(secret(&model.key_variable(), name, key, false));
         }
         if self.remote().is_some_and(|model| model.ca.is_some()) {
             env.push(variable("THINKCAP_CA_FILE", format!("{INPUTS}/ca.pem")));
@@ -125,12 +126,12 @@ impl JobBuilder<'_> {
         self.model().filter(|model| model.endpoint.is_some())
     }
 
-    fn store_claim(&self) -> Option<&String> {
+    pub(super) fn store_claim(&self) -> Option<&String> {
         self.spec.store.as_ref()?.claim_name.as_ref()
     }
 
     /// A pod cannot mount one claim twice.
-    fn cache_claim(&self) -> Option<&String> {
+    pub(super) fn cache_claim(&self) -> Option<&String> {
         let claim = self.spec.execution.cache_claim_name.as_ref();
         claim.filter(|_| claim != self.store_claim())
     }
@@ -202,7 +203,8 @@ impl JobBuilder<'_> {
 
     fn sidecar(self, server: &Server, model: &Model) -> Value {
         let budgets = &self.spec.budgets;
-        let longest = budgets.all().max().unwrap_or(0) + budgets.answer_tokens + PROMPT_TOKENS;
+        let guessed = budgets.all().max().unwrap_or(0) + budgets.answer_tokens + PROMPT_TOKENS;
+        let longest = self.size.map_or(guessed, |size| size.context);
         let (context, slots) = (model.context_length.unwrap_or(longest), server.slots.unwrap_or(1));
         let file = model.gguf.as_ref().map(|file| format!("/{file}")).unwrap_or_default();
         let env = home().into_iter().chain([
@@ -217,26 +219,12 @@ impl JobBuilder<'_> {
         let mut mounts = self.mounts(true);
         mounts.push(json!({"name": "shm", "mountPath": "/dev/shm"}));
         let mut container = self.container(names::SERVER, &server.image, env.collect(), mounts);
+        container["securityContext"]["runAsGroup"] = json!(server.run_as_group);
+        container["securityContext"]["readOnlyRootFilesystem"] = json!(!server.writable_root);
         container["restartPolicy"] = json!("Always");
         container["command"] = json!(server.command);
         container["args"] = json!(server.args);
         container["resources"] = json!(self.model_resources());
         container
-    }
-
-    /// GPUs come from the model's `gpus` alone, because that is what the spend counts.
-    fn model_resources(self) -> ResourceRequirements {
-        let given = self.model().and_then(|model| model.resources.as_ref());
-        let mut resources = given.unwrap_or(&self.settings.worker.resources).clone();
-        let (gpu, gpus) = (gpu_resource(self.spec), self.task.gpus(self.spec));
-        resources.claims = None;
-        for amounts in resources.requests.iter_mut().chain(&mut resources.limits) {
-            amounts.retain(|name, _| name != gpu && !name.ends_with("/gpu"));
-        }
-        if gpus > 0 {
-            let limits = resources.limits.get_or_insert_default();
-            limits.insert(gpu.to_owned(), Quantity(gpus.to_string()));
-        }
-        resources
     }
 }

@@ -2,6 +2,7 @@
 //! settings alone.
 
 mod containers;
+mod resources;
 
 use std::collections::BTreeMap;
 
@@ -10,7 +11,7 @@ use k8s_openapi::api::core::v1::PodSecurityContext;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use kube::Resource;
 use serde_json::{Value, json};
-use thinkcap_campaign::{Assignment, Task, exit_code, hash_json, retries};
+use thinkcap_campaign::{Assignment, ModelSize, Task, exit_code, hash_json, retries};
 use thinkcap_crds::{BudgetCampaign, CampaignSpec, Execution, Model, metadata};
 
 use crate::names;
@@ -28,6 +29,8 @@ pub struct JobBuilder<'a> {
     pub spec: &'a CampaignSpec,
     pub settings: &'a Settings,
     pub task: &'a Task,
+    /// Of the task's model, once that is known.
+    pub size: Option<ModelSize>,
 }
 
 /// The resource that stands for one GPU.
@@ -38,7 +41,7 @@ pub fn gpu_resource(spec: &CampaignSpec) -> &str {
 /// A hash of all that a person can change to help a task: its model, its pod's fields, the chart's
 /// values and the retry annotation. Work that is stuck or has failed starts afresh when it changes.
 pub fn config_hash(order: JobBuilder) -> String {
-    let JobBuilder { owner, spec, settings, task } = order;
+    let JobBuilder { owner, spec, settings, task, size: _ } = order;
     let placement = Execution {
         packing: None,
         shards: 0,
@@ -143,7 +146,7 @@ impl JobBuilder<'_> {
     }
 
     fn template(self, ours: BTreeMap<String, String>) -> serde_json::Result<Value> {
-        let Self { owner, spec, settings: Settings { worker, .. }, task } = self;
+        let Self { owner, spec, settings: Settings { worker, .. }, task, .. } = self;
         let execution = &spec.execution;
         let mut labels = execution.pod_labels.clone();
         labels.extend(ours);

@@ -11,7 +11,7 @@ use kube::core::{Request, Status};
 use kube::{Api, Client, Resource};
 use serde::Serialize;
 use serde_json::json;
-use thinkcap_campaign::{Freeze, Task};
+use thinkcap_campaign::{Freeze, ModelSize, Task};
 use thinkcap_crds::{BudgetCampaign, CampaignStatus, metadata};
 
 use super::Context;
@@ -88,10 +88,17 @@ impl Requests<'_> {
         .await
     }
 
-    pub async fn create_job(&self, owner: &Owner, task: &Task, serial: u64) -> Result<()> {
+    pub async fn create_job(
+        &self,
+        owner: &Owner,
+        task: &Task,
+        serial: u64,
+        size: Option<ModelSize>,
+    ) -> Result<()> {
         let spec = owner.spec.as_ref().ok().context("the spec cannot be read")?;
         self.create(
-            &JobBuilder { owner, spec, settings: &self.context.settings, task }.job(serial)?,
+            &JobBuilder { owner, spec, settings: &self.context.settings, task, size }
+                .job(serial)?,
         )
         .await
     }

@@ -136,7 +136,7 @@ impl Reconciler {
             for (write, sent) in writes.into_iter().zip(sent) {
                 outcome = outcome.and(match (owner, write) {
                     // A webhook that is down refuses a Job with a 500.
-                    (Some(owner), Write::CreateJob { serial, task }) => self.remember_refusal(
+                    (Some(owner), Write::CreateJob { serial, task, .. }) => self.remember_refusal(
                         sent,
                         owner.prefix.job(task, *serial),
                         view.now,
@@ -160,9 +160,9 @@ impl Reconciler {
         let requests = self.requests();
         let owner = || owner.ok_or_else(|| anyhow!("the campaign is gone"));
         match write {
-            Write::CreateJob { serial, task } => {
+            Write::CreateJob { serial, task, size } => {
                 tracing::info!(%task, serial, "creating a Job");
-                requests.create_job(owner()?, task, *serial).await.context("create a Job")
+                requests.create_job(owner()?, task, *serial, *size).await.context("create a Job")
             }
             Write::Status(status) => {
                 requests.write_status(owner()?, status).await.context("write the status")
@@ -228,7 +228,7 @@ fn shows(decision: &Decision, before: &Objects, now: &Objects) -> bool {
     decision.state.as_ref().is_none_or(|write| version(old.prefix.state()) != write.over.as_ref())
         && (decision.freeze.is_none() || version(old.prefix.freeze()).is_some())
         && decision.writes.iter().all(|write| match write {
-            Write::CreateJob { serial, task } => {
+            Write::CreateJob { serial, task, .. } => {
                 now.jobs.contains_key(&old.prefix.job(task, *serial))
             }
             Write::Status(_) => new.version != old.version,

@@ -65,20 +65,19 @@ impl Stage {
         stage
     }
 
-    /// The same once its models are prepared, with the first probe Jobs just created.
+    /// The same once its models, which have 8B weights, are prepared, with the first probe Jobs just created.
     pub fn probing(spec: Value) -> Self {
         let mut stage = Self::new(spec);
         let (spec, mut state) = (stage.owner().spec.clone().unwrap(), OperatorState::default());
         for model in &spec.models {
+            let mut pretend = Pretend::new(8, 1);
+            pretend.weight_bytes = 16_381_470_720;
             let task = Task {
                 work: Work::Prepare { model: model.name.clone() },
                 samples: false,
                 shards: 1,
             };
-            state
-                .results
-                .record(&spec, &task, &[Pretend::new(8, 1).work(&spec, &task, 0)])
-                .unwrap();
+            state.results.record(&spec, &task, &[pretend.work(&spec, &task, 0)]).unwrap();
         }
         stage.put_state(&state);
         stage.reconcile(0);
@@ -124,10 +123,15 @@ impl Stage {
         decision.state.iter().for_each(|write| self.put_state(&write.state));
         for write in &decision.writes {
             match write {
-                Write::CreateJob { serial, task } => {
+                Write::CreateJob { serial, task, size } => {
                     let (owner, settings) = (self.owner(), &self.settings);
-                    let order =
-                        JobBuilder { owner, spec: owner.spec.as_ref().unwrap(), settings, task };
+                    let order = JobBuilder {
+                        owner,
+                        spec: owner.spec.as_ref().unwrap(),
+                        settings,
+                        task,
+                        size: *size,
+                    };
                     let mut job = json!(order.job(*serial).unwrap());
                     job["metadata"]["uid"] = job["metadata"]["name"].clone();
                     job["metadata"]["creationTimestamp"] = json!(time(second));

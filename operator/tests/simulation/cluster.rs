@@ -161,7 +161,9 @@ impl Cluster {
     pub fn write(&mut self, write: &Write, from: &Reconcile) {
         let seen = from.seen.owner().unwrap();
         match write {
-            Write::CreateJob { serial, task } => self.create_job(seen, *serial, task, from.made_at),
+            Write::CreateJob { serial, task, .. } => {
+                self.create_job(seen, *serial, task, from.made_at)
+            }
             Write::Status(status) if seen.version == self.owner().version => {
                 self.change_owner(|owner| owner.status = Some((**status).clone()));
             }
@@ -187,6 +189,7 @@ impl Cluster {
                 spec,
                 settings: &Settings::default(),
                 task,
+                size: None,
             }),
             since: self.now(),
             suspended: false,

@@ -64,9 +64,9 @@ impl ItemRecords {
         self.grades.get(&key)
     }
 
-    /// The length of the longest trace, whichever campaign sampled it.
-    pub fn longest(&self) -> usize {
-        self.traces.values().map(|run| run.ids.len()).max().unwrap_or(0)
+    /// Every trace, whichever campaign sampled it.
+    pub(crate) fn traces(&self) -> impl Iterator<Item = &[Token]> {
+        self.traces.values().map(|run| &run.ids[..])
     }
 
     pub fn extend_trace(&mut self, key: Key, ids: &[Token]) {

@@ -2,6 +2,7 @@
 
 mod campaigns;
 mod commands;
+mod models;
 mod records;
 mod released;
 mod remedies;

@@ -79,6 +79,11 @@ pub trait Engine {
         0
     }
 
+    /// Fails if the model is no longer the one that it started with. It is asked before tokens are saved.
+    fn confirm(&mut self) -> anyhow::Result<()> {
+        Ok(())
+    }
+
     /// Starts nothing more, and returns the tokens that are paid for but not yet reported.
     fn drain(&mut self) -> anyhow::Result<Vec<Progress>> {
         Ok(Vec::new())

@@ -26,13 +26,17 @@ pub enum End {
 
 impl Cut {
     /// `None` while the trace is still thinking below the budget. Only a trace's last token can end it.
+    ///
+    /// A close of several tokens counts from its first, so one that begins within the budget is the
+    /// model's own. Until the trace shows whether it has begun one, it must go on, a token at a time.
     pub fn at(budget: u32, trace: &[Token], format: &ThinkingFormat) -> Option<Self> {
-        let last = trace.last().filter(|_| trace.len() <= budget as usize);
-        let end = last.and_then(|&last| format.end(last));
-        match end {
-            Some(end) => Some(Self { thinking_tokens: trace.len() as u32 - 1, end }),
-            None if trace.len() < budget as usize => None,
-            None => Some(Self { thinking_tokens: budget, end: End::Cap }),
+        let is_within = |tokens: usize| tokens < budget as usize;
+        match format.end(trace) {
+            Some((end, tokens)) if is_within(tokens) => {
+                Some(Self { thinking_tokens: tokens as u32, end })
+            }
+            None if is_within(format.closing_from(trace).unwrap_or(trace.len())) => None,
+            _ => Some(Self { thinking_tokens: budget, end: End::Cap }),
         }
     }
 

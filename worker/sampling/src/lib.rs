@@ -4,11 +4,14 @@ mod cap;
 mod format;
 mod model;
 mod progress;
+mod reply;
 mod runner;
 mod trace;
+mod watch;
 
 pub use format::ThinkingFormat;
-pub use model::ModelText;
+pub use model::{ModelText, Settings};
 pub use progress::Counters;
 pub use runner::{Interrupted, Runner};
 pub use trace::Sampler;
+pub use watch::Broken;

@@ -15,6 +15,7 @@ use tokio::task::JoinHandle;
 use thinkcap_store::{OpenItem, PairRecords, Shard};
 
 use crate::trace::{Pending, Sampler, TraceRun};
+use crate::watch::Watch;
 use crate::{Counters, ThinkingFormat};
 
 /// Saves come often at first, so that a worker that keeps being killed still gets on, and then less
@@ -64,6 +65,7 @@ pub struct Runner<'a> {
     writing: Option<JoinHandle<Written>>,
     /// No new request is made.
     closing: bool,
+    watch: Option<Watch>,
 }
 
 impl<'a> Runner<'a> {
@@ -87,7 +89,13 @@ impl<'a> Runner<'a> {
             finished_since_save: 0,
             writing: None,
             closing: false,
+            watch: None,
         }
+    }
+
+    /// Makes it fail with [`Broken`](crate::Broken) as soon as the measurement is plainly broken.
+    pub fn watched(self, watched: bool) -> Self {
+        Self { watch: watched.then(Watch::default), ..self }
     }
 
     /// Leaves each chosen sample of the shard answered and graded in the store, at every budget.
@@ -129,6 +137,7 @@ impl<'a> Runner<'a> {
                 self.start_save()?;
                 self.await_save()?;
             }
+            self.watch.iter_mut().try_for_each(Watch::check)?;
             let due = last_save.elapsed() >= (start.elapsed() / 2).clamp(SOONEST_SAVE, LATEST_SAVE);
             if due || self.finished_since_save >= MOST_FINISHED {
                 self.start_save()?;
@@ -147,6 +156,7 @@ impl<'a> Runner<'a> {
         chosen: &dyn Fn(&OpenItem, u32) -> bool,
     ) -> anyhow::Result<()> {
         let samples = self.pair.samples().filter(|&sample| chosen(&open, sample));
+        self.watch.iter_mut().for_each(|watch| watch.begin_item(samples.clone().count()));
         let traces: Vec<_> =
             samples.flat_map(|s| TraceRun::all(self.pair, &open, s, budgets)).collect();
         let (position, count) = (open.position, traces.len());
@@ -174,6 +184,7 @@ impl<'a> Runner<'a> {
                 trace.ask(need, self.next_id, self.pair, self.format, &active.open, sampler)?;
             self.pending.insert(self.next_id, (position, index, request));
         }
+        self.watch.iter_mut().for_each(|watch| trace.report_to(watch, self.pair, &active.open));
         if trace.is_idle() {
             self.counters
                 .update(|counts| counts.traces_done = counts.traces.min(counts.traces_done + 1));
@@ -210,6 +221,12 @@ impl<'a> Runner<'a> {
     /// Starts to write all that is unsaved. The engine goes on meanwhile.
     fn start_save(&mut self) -> anyhow::Result<()> {
         self.await_save()?;
+        if let Some(Err(error)) = self.sampler.as_mut().map(|sampler| sampler.engine.confirm()) {
+            // Another model may have sampled what is unsaved.
+            (self.sampler, self.items) = (None, BTreeMap::new());
+            self.pending.clear();
+            return Err(error);
+        }
         let (writer, store) = (self.pair.writer(), &self.pair.store.objects);
         let mut writes = Vec::new();
         let mut saved = Vec::new();

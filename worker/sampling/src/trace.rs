@@ -6,10 +6,13 @@ use std::sync::Arc;
 use anyhow::ensure;
 use thinkcap_engine::{Engine, Progress, Request, RequestId, Sampling, Token};
 
+use thinkcap_error::permanent;
 use thinkcap_store::records::{Answer, Key};
 use thinkcap_store::{OpenItem, PairRecords};
 
 use crate::cap::{Cut, End};
+use crate::reply::Reply;
+use crate::watch::Watch;
 use crate::{Counters, ModelText, ThinkingFormat};
 
 /// A loaded model.
@@ -25,6 +28,8 @@ pub struct TraceRun {
     trace: Key,
     /// Rising.
     budgets: Vec<u32>,
+    /// How many of them have been answered, from the lowest on, and shown to the watch.
+    watched: usize,
     prompt: Option<Arc<[Token]>>,
     /// The keys of the trace and of its answers for which a request is under way.
     under_way: BTreeSet<Key>,
@@ -54,6 +59,7 @@ impl TraceRun {
             sample,
             trace: pair.trace_key(open, sample, budgets[0]),
             budgets: budgets.to_vec(),
+            watched: 0,
             prompt: None,
             under_way: BTreeSet::new(),
         };
@@ -82,7 +88,9 @@ impl TraceRun {
             let trace = open.records.trace(self.trace);
             let Some(cut) = Cut::at(budget, trace, format) else {
                 needs.extend(
-                    self.under_way.insert(self.trace).then_some(Need::Thinking { up_to: budget }),
+                    self.under_way
+                        .insert(self.trace)
+                        .then_some(Need::Thinking { up_to: budget.max(trace.len() as u32 + 1) }),
                 );
                 break;
             };
@@ -100,6 +108,16 @@ impl TraceRun {
         needs
     }
 
+    /// Shows the watch the responses that it has not seen.
+    pub fn report_to(&mut self, watch: &mut Watch, pair: &PairRecords, open: &OpenItem) {
+        while let Some(&budget) = self.budgets.get(self.watched)
+            && let Some(response) = pair.response(open, self.sample, budget)
+        {
+            pair.count_defects(open, budget, &response, watch.at(budget));
+            self.watched += 1;
+        }
+    }
+
     /// Asks the engine for what the trace needs.
     pub fn ask(
         &mut self,
@@ -110,10 +128,10 @@ impl TraceRun {
         open: &OpenItem,
         sampler: &mut Sampler,
     ) -> anyhow::Result<Pending> {
-        let question = &open.questions[self.sample as usize].prompt;
+        let question = &open.questions[self.sample as usize];
         let prompt = match &self.prompt {
             Some(prompt) => prompt,
-            None => self.prompt.insert(format.prompt(&sampler.text, question)?.into()),
+            None => self.prompt.insert(format.prompt(&sampler.text, question)?.1.into()),
         };
         let (markers, trace) = (&format.markers, open.records.trace(self.trace));
         let (key, context, so_far, most, stop): (_, _, _, _, Arc<[Token]>) = match need {
@@ -151,52 +169,61 @@ impl TraceRun {
         text: &ModelText,
         counters: &Counters,
     ) -> anyhow::Result<bool> {
-        let (markers, tokens) = (&format.markers, &progress.tokens[..]);
-        let stops = |id: &Token| match pending.need {
-            Need::Thinking { .. } => markers.ends().any(|end| end == *id),
-            Need::Answer { .. } => markers.turn_ends.contains(id),
-        };
-        // Whatever an engine returns past a stop or past its limit never reaches a record.
-        let stop = tokens.iter().take(pending.left).position(stops);
-        let tokens = &tokens[..stop.map_or(tokens.len().min(pending.left), |stop| stop + 1)];
+        // Whatever an engine returns past its limit, or past an end, never reaches a record.
+        let tokens = &progress.tokens[..progress.tokens.len().min(pending.left)];
+        if let Some(id) = tokens.iter().find(|&&id| id as usize >= text.embedding_rows) {
+            return Err(permanent!(
+                "the engine returned the token id {id}, and the model has only {} ids; check that it \
+                 runs the model that `source` names",
+                text.embedding_rows
+            ));
+        }
         pending.left -= tokens.len();
-        let over = stop.is_some() || pending.left == 0;
+        let (key, ended) = match pending.need {
+            Need::Thinking { .. } => (self.trace, self.think(tokens, format, open, counters)),
+            Need::Answer { key, cut } => {
+                counters.update(|counts| counts.answer_tokens += tokens.len() as u64);
+                let lead = format.lead(cut, open.records.trace(self.trace), text)?;
+                let reply =
+                    Reply { key, lead, ends_with_box: format.ends_with_box(cut), format, text };
+                let ended = reply.extend(tokens, open)?;
+                if ended || pending.left == 0 {
+                    let ids = open.records.draft(key).to_vec();
+                    let said = reply.text(&ids)?;
+                    open.records.add_answer(self.answer(key, cut, pending.context, ids, said));
+                    counters.update(|counts| {
+                        counts.answers += 1;
+                        counts.cap_hits += u64::from(cut.hit_cap());
+                    });
+                }
+                (key, ended)
+            }
+        };
+        let over = ended || pending.left == 0;
         ensure!(
             over || !progress.finished,
             "the engine stopped {} tokens short for no reason",
             pending.left
         );
+        Ok(over && self.under_way.remove(&key))
+    }
 
-        let Need::Answer { key, cut } = pending.need else {
-            open.records.extend_trace(self.trace, tokens);
-            let thought = tokens.len() as u64 - u64::from(stop.is_some());
-            counters.update(|counts| counts.thinking_tokens += thought);
-            return Ok(over && self.under_way.remove(&self.trace));
-        };
-        let lead = format.lead(cut);
-        let said = |ids: &[Token]| anyhow::Ok(format!("{lead}{}", text.decode(ids)?));
-        let mut closed = false;
-        for &id in &tokens[..stop.unwrap_or(tokens.len())] {
-            open.records.extend_draft(key, id);
-            closed = format.ends_with_box(cut)
-                && text.decode(&[id])?.contains('}')
-                && thinkcap_graders::box_closes(&said(open.records.draft(key))?);
-            if closed {
-                break;
-            }
-        }
-        counters.update(|counts| counts.answer_tokens += tokens.len() as u64);
-        if !(over || closed) {
-            return Ok(false);
-        }
-        let ids = open.records.draft(key).to_vec();
-        let said = said(&ids)?;
-        open.records.add_answer(self.answer(key, cut, pending.context, ids, said));
-        counters.update(|counts| {
-            counts.answers += 1;
-            counts.cap_hits += u64::from(cut.hit_cap());
+    /// Adds tokens to the trace, and says whether one of them ended its thinking.
+    fn think(
+        &self,
+        tokens: &[Token],
+        format: &ThinkingFormat,
+        open: &mut OpenItem,
+        counters: &Counters,
+    ) -> bool {
+        let before = open.records.trace(self.trace).len();
+        let end = tokens.iter().find_map(|&id| {
+            open.records.extend_trace(self.trace, &[id]);
+            format.end(open.records.trace(self.trace))
         });
-        Ok(self.under_way.remove(&key))
+        let thought = end.map_or(tokens.len(), |(_, thinking)| thinking.saturating_sub(before));
+        counters.update(|counts| counts.thinking_tokens += thought as u64);
+        end.is_some()
     }
 
     fn answer(&self, key: Key, cut: Cut, context: Key, ids: Vec<Token>, text: String) -> Answer {

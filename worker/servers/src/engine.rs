@@ -9,13 +9,14 @@ use thinkcap_engine::{Engine, Progress, Request, RequestId, Sampling, Token};
 use thinkcap_error::Permanent;
 use tokio::runtime::{self, Runtime};
 use tokio::task::{AbortHandle, JoinError, JoinSet};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::http::Http;
 use crate::protocol::{CacheFull, Chunk, Limits, Protocol};
 use crate::schedule::Schedule;
 use crate::{Kind, Options, llamacpp, sglang, vllm};
 
+const CONFIRM: Duration = Duration::from_secs(10);
 const STEP: Duration = Duration::from_millis(500);
 /// Half of a worker pod's grace period. The rest is for saving what came back.
 const DRAIN: Duration = Duration::from_secs(45);
@@ -24,6 +25,7 @@ const DRAIN: Duration = Duration::from_secs(45);
 pub struct ServerEngine {
     protocol: Arc<dyn Protocol>,
     origin: String,
+    served: String,
     schedule: Schedule,
     calls: JoinSet<Call>,
     in_flight: HashMap<RequestId, AbortHandle>,
@@ -37,7 +39,7 @@ struct Call {
 }
 
 impl ServerEngine {
-    /// Waits for the server, and checks that it holds the context, tokenizes as we do and returns ids.
+    /// Waits for the server, and checks that it holds the context and returns ids.
     pub fn connect(options: Options) -> Result<Self> {
         let runtime =
             runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
@@ -46,9 +48,22 @@ impl ServerEngine {
         let (protocol, limits) = runtime
             .block_on(open(http, &options))
             .with_context(|| format!("cannot use the server at {origin}"))?;
+        let served = runtime.block_on(protocol.served());
+        let served = served
+            .with_context(|| format!("the server at {origin} does not say what it serves"))?;
         tracing::debug!(server = origin, ?limits, "connected");
         let (schedule, calls, in_flight) = (Schedule::new(limits), JoinSet::new(), HashMap::new());
-        Ok(Self { protocol: protocol.into(), origin, schedule, calls, in_flight, runtime })
+        Ok(Self { protocol: protocol.into(), origin, served, schedule, calls, in_flight, runtime })
+    }
+
+    /// What the server says that it serves: its name for the model, and where its weights came from.
+    pub fn served(&self) -> &str {
+        &self.served
+    }
+
+    /// The server's ids for a text, with no special tokens added.
+    pub fn tokenize(&self, text: &str) -> Result<Vec<Token>> {
+        self.runtime.block_on(self.protocol.tokenize(text))
     }
 
     fn send(&mut self, id: RequestId, chunk: Chunk) {
@@ -121,6 +136,18 @@ impl Engine for ServerEngine {
         Ok(self.schedule.release())
     }
 
+    /// A server that does not answer has sampled nothing new, and what it sampled before is kept.
+    fn confirm(&mut self) -> Result<()> {
+        match self.runtime.block_on(async { timeout(CONFIRM, self.protocol.served()).await }) {
+            Ok(Some(now)) if now != self.served => bail!(Permanent(format!(
+                "the server at {} has changed under the campaign: it served {}, and now serves {now}; \
+                 restore it, or give the campaign a new name",
+                self.origin, self.served
+            ))),
+            _ => Ok(()),
+        }
+    }
+
     fn drain(&mut self) -> Result<Vec<Progress>> {
         let deadline = Instant::now() + DRAIN;
         while let Some(call) = self.next_call(deadline) {
@@ -140,7 +167,6 @@ async fn open(http: Http, options: &Options) -> Result<(Box<dyn Protocol>, Limit
         Kind::Llamacpp => llamacpp::connect(http).await?,
     };
     check_context(options, limits.context)?;
-    check_tokens(options, &protocol.tokenize(&options.sample_text).await?)?;
 
     let chunk = Chunk {
         context: options.sample_ids.clone(),
@@ -164,18 +190,6 @@ fn check_context(options: &Options, context: usize) -> Result<()> {
             "it holds {context} tokens, and a prompt, its budget and its answer take up to {}: \
              raise its {flag}, or lower the budgets or `answerTokens`",
             options.longest
-        )));
-    }
-    Ok(())
-}
-
-fn check_tokens(options: &Options, theirs: &[Token]) -> Result<()> {
-    let ours = &options.sample_ids;
-    if theirs != ours {
-        let at = ours.iter().zip(theirs).take_while(|(ours, theirs)| ours == theirs).count();
-        bail!(Permanent(format!(
-            "it does not tokenize as {} does (they differ from token {at} of a prompt on): check that it serves that model",
-            options.model
         )));
     }
     Ok(())

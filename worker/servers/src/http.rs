@@ -158,7 +158,8 @@ impl Http {
         Err(match status {
             // Such a reply may repeat a part of the key.
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Failure::Refused(format!(
-                "{status}: give the right key in the model's `apiKey`, or for a local run in THINKCAP_API_KEY"
+                "{status}: give the right key in the model's `apiKey`, or for a local run in THINKCAP_API_KEY_<MODEL>; \
+                 THINKCAP_API_KEY serves only a campaign with one endpoint"
             )),
             StatusCode::NOT_FOUND => {
                 Failure::Refused(format!("{why}: check `engine` and `endpoint`"))

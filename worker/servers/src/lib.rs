@@ -40,8 +40,7 @@ pub struct Options {
     pub ca_pem: Option<Vec<u8>>,
     /// The longest sequence that will be asked for, new tokens included.
     pub longest: usize,
-    /// A text that the server must tokenize as `sample_ids`, with no special tokens added.
-    pub sample_text: String,
+    /// A prompt with which to check that the server returns token ids.
     pub sample_ids: Vec<Token>,
     /// How long the server may take to come up, at first and after each outage.
     pub start_deadline: Duration,

@@ -75,6 +75,15 @@ impl Llamacpp {
 }
 
 impl Protocol for Llamacpp {
+    fn served(&self) -> BoxFuture<'_, Option<String>> {
+        Box::pin(async move {
+            let props: serde_json::Value =
+                serde_json::from_str(&self.http.optional("props").await?).ok()?;
+            let name = |field: &str| props[field].as_str().unwrap_or_default().to_owned();
+            Some(format!("{} ({})", name("model_alias"), name("model_path")))
+        })
+    }
+
     fn tokenize<'a>(&'a self, text: &'a str) -> BoxFuture<'a, Result<Vec<Token>>> {
         let body = json!({"content": text, "add_special": false, "parse_special": true});
         Box::pin(async move { Ok(self.http.post::<Tokenized>("tokenize", &body).await?.tokens) })

@@ -30,6 +30,16 @@ pub async fn find(http: &Http, source: &str) -> Result<(String, usize)> {
     }
 }
 
+/// The name and the weights of the model with this id, or that there is no such model any more.
+pub async fn describe(http: &Http, id: &str) -> Option<String> {
+    let list: List = serde_json::from_str(&http.optional("v1/models").await?).ok()?;
+    Some(match list.data.iter().find(|model| model.id == id) {
+        Some(model) if model.weights() != id => format!("{id} ({})", model.weights()),
+        Some(_) => id.to_owned(),
+        None => format!("no {id}"),
+    })
+}
+
 fn pick(mut served: Vec<Served>, source: &str) -> Result<Served> {
     let named =
         |name: &str| name.trim_end_matches('/').eq_ignore_ascii_case(source.trim_end_matches('/'));

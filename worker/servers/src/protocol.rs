@@ -13,6 +13,9 @@ pub trait Protocol: Send + Sync {
     fn tokenize<'a>(&'a self, text: &'a str) -> BoxFuture<'a, Result<Vec<Token>>>;
 
     fn complete<'a>(&'a self, chunk: &'a Chunk) -> BoxFuture<'a, Result<Reply>>;
+
+    /// What the server now says that it serves. It is asked once, and `None` is no answer.
+    fn served(&self) -> BoxFuture<'_, Option<String>>;
 }
 
 /// What a server can hold.

@@ -13,6 +13,7 @@ use crate::protocol::{Chunk, Limits, Protocol, Reply, Tokenized};
 
 pub struct Sglang {
     http: Http,
+    model: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -44,14 +45,18 @@ enum FinishReason {
 }
 
 pub async fn connect(http: Http, source: &str) -> Result<(Box<dyn Protocol>, Limits)> {
-    let (_, context) = models::find(&http, source).await?;
+    let (model, context) = models::find(&http, source).await?;
     let info = http.optional("server_info").await.and_then(|text| serde_json::from_str(&text).ok());
     let ServerInfo { max_total_num_tokens: cache, max_req_input_len } = info.unwrap_or_default();
     let context = context.min(max_req_input_len.unwrap_or(context));
-    Ok((Box::new(Sglang { http }), Limits { context, cache, slots: None }))
+    Ok((Box::new(Sglang { http, model }), Limits { context, cache, slots: None }))
 }
 
 impl Protocol for Sglang {
+    fn served(&self) -> BoxFuture<'_, Option<String>> {
+        Box::pin(models::describe(&self.http, &self.model))
+    }
+
     fn tokenize<'a>(&'a self, text: &'a str) -> BoxFuture<'a, Result<Vec<Token>>> {
         let body = json!({"prompt": text, "add_special_tokens": false});
         Box::pin(async move { Ok(self.http.post::<Tokenized>("v1/tokenize", &body).await?.tokens) })

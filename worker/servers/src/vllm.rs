@@ -61,6 +61,10 @@ fn cache_tokens(metrics: &str) -> Option<usize> {
 }
 
 impl Protocol for Vllm {
+    fn served(&self) -> BoxFuture<'_, Option<String>> {
+        Box::pin(models::describe(&self.http, &self.model))
+    }
+
     fn tokenize<'a>(&'a self, text: &'a str) -> BoxFuture<'a, Result<Vec<Token>>> {
         let body = json!({"model": self.model, "prompt": text, "add_special_tokens": false});
         Box::pin(async move { Ok(self.http.post::<Tokenized>("tokenize", &body).await?.tokens) })

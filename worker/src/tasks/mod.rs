@@ -1,5 +1,6 @@
 //! One assignment in, records to the store, one report out.
 
+mod identity;
 mod measure;
 mod prepare;
 mod scout;
@@ -10,32 +11,40 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::Context;
 use thinkcap_campaign::{Assignment, Freeze, Pair, Report, Stored, Work};
-use thinkcap_crds::Model;
-use thinkcap_engine::{Engine, Sampling, Token};
+use thinkcap_crds::{CampaignSpec, FullSampling, Model};
+use thinkcap_engine::{Engine, Sampling};
 use thinkcap_error::permanent;
 use thinkcap_inputs::Places;
-use thinkcap_sampling::{Counters, Interrupted, ModelText, Runner, Sampler, ThinkingFormat};
+use thinkcap_sampling::{
+    Broken, Counters, Interrupted, ModelText, Runner, Sampler, ThinkingFormat,
+};
 use thinkcap_store::{CampaignStore, OpenItem, PairRecords, Shard, check_records};
-
-/// Ordinary text with digits, spaces and mathematics, on which tokenizers tend to differ.
-const SAMPLE_TEXT: &str = "Find 12345 + x^2, if  x = \\frac{7}{2}.\n\nLet's think: 3.5² ≈ 12.25";
 
 /// What an engine is started with.
 pub struct EngineNeeds<'a> {
+    pub spec: &'a CampaignSpec,
     pub model: &'a Model,
     /// The model's files. There are no weights among them when it has an endpoint.
     pub folder: &'a Path,
+    pub text: &'a ModelText,
+    pub format: &'a ThinkingFormat,
     /// The longest sequence of the whole campaign, so that a lack of room shows before the probe.
     pub longest: usize,
-    /// A text and our ids for it, to check that a server tokenizes as we do.
-    pub sample: (String, Vec<Token>),
+}
+
+/// A started engine.
+pub struct Started {
+    pub engine: Box<dyn Engine>,
+    /// What the server at the model's endpoint says that it serves.
+    pub served: Option<String>,
 }
 
 /// Makes engines. Tests give their own.
 pub trait Engines {
-    /// Finds what can be found wrong with no GPU.
-    fn check(&self, needs: &EngineNeeds) -> anyhow::Result<()>;
-    fn start(&self, needs: &EngineNeeds) -> anyhow::Result<Box<dyn Engine>>;
+    /// The longest sequence that the model can hold, if its files tell. It fails on whatever else
+    /// can be found wrong with no GPU.
+    fn check(&self, needs: &EngineNeeds) -> anyhow::Result<Option<usize>>;
+    fn start(&self, needs: &EngineNeeds) -> anyhow::Result<Started>;
 }
 
 /// An assignment and all that it is carried out with.
@@ -66,7 +75,7 @@ impl Worker<'_> {
         {
             return Err(permanent!("a target cannot be sampled without the hash of a freeze"));
         }
-        match &task.work {
+        let report = match &task.work {
             Work::Prepare { .. } => self.prepare(),
             Work::Cells { pair, budgets, .. } => self.measure(&self.open(pair)?, budgets),
             Work::Scout { pair, budgets, traces, freeze } => {
@@ -78,6 +87,16 @@ impl Worker<'_> {
                 let freeze = Freeze::open(&bytes, freeze).map_err(|error| permanent!("{error}"))?;
                 self.store.publish(&freeze).map(|()| Report::Published)
             }
+        };
+        match (report.map_err(anyhow::Error::downcast), task.cells()) {
+            (Err(Ok(Broken(breakage))), Some((pair, _))) => {
+                let pair = PairRecords::open(&self.store, spec, pair)?;
+                Ok(Report::Broken {
+                    breakage,
+                    sampled: self.read_back(&pair, Shard::ALL, |_| {})?.sampled,
+                })
+            }
+            (report, _) => report.map_err(|error| error.map_or_else(|other| other, Into::into)),
         }
     }
 
@@ -108,9 +127,10 @@ impl Worker<'_> {
     ) -> anyhow::Result<()> {
         let each = if pair.shares_traces() { 1 } else { budgets.len() as u64 };
         self.counters.update(|counts| counts.traces = count * each);
-        let format = ThinkingFormat::pinned(&self.model()?.thinking, pair.model.markers.clone());
+        let format = ThinkingFormat::pinned(&self.model()?.thinking, &pair.model);
         let load = || self.sampler(pair, &format);
-        match Runner::new(pair, &format, self.counters, self.stop, &load).run(
+        let is_watched = self.store.freeze()?.is_none_or(|freeze| freeze.counts_defects());
+        match Runner::new(pair, &format, self.counters, self.stop, &load).watched(is_watched).run(
             self.shard(),
             budgets,
             chosen,
@@ -131,11 +151,20 @@ impl Worker<'_> {
             ));
         }
         self.check_benchmark(pair)?;
-        let (model, folder) = (self.model()?, self.model_folder()?);
-        let text = ModelText::load(&folder, &model.thinking)?;
-        let engine =
-            self.engines.start(&needs(model, &folder, &text, format, pair.model.longest)?)?;
-        let thinkcap_crds::Sampling { temperature, top_p, top_k } = model.sampling;
+        let (spec, model) = (&self.assignment.spec, self.model()?);
+        let files = self.fetch_model(model, Some(&pair.model))?;
+        let text = ModelText::load(&files.tokenizer_folder, model)?;
+        let (folder, longest) = (&files.folder, pair.model.longest);
+        let Started { engine, served } = self.engines.start(&EngineNeeds {
+            spec,
+            model,
+            folder,
+            text: &text,
+            format,
+            longest,
+        })?;
+        served.iter().try_for_each(|served| self.store.pin_server(&model.name, served))?;
+        let FullSampling { temperature, top_p, top_k } = identity::sampling(model, &pair.model)?;
         Ok(Sampler { engine, text, sampling: Sampling { temperature, top_p, top_k } })
     }
 
@@ -154,17 +183,4 @@ impl Worker<'_> {
         }
         Ok(stored.as_of(self.store.freeze()?.as_ref(), &pair.names))
     }
-}
-
-fn needs<'a>(
-    model: &'a Model,
-    folder: &'a Path,
-    text: &ModelText,
-    format: &ThinkingFormat,
-    longest: usize,
-) -> anyhow::Result<EngineNeeds<'a>> {
-    // Related models split words alike, and differ only in the ids of their markers.
-    let sample = format.prompt_text(text, SAMPLE_TEXT)? + &text.decode(&format.markers.forced)?;
-    let ids = text.encode(&sample)?;
-    Ok(EngineNeeds { model, folder, longest, sample: (sample, ids) })
 }

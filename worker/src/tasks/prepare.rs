@@ -1,19 +1,34 @@
 //! Pinning and checking a model and the benchmarks, before any GPU time is spent.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use serde_json::json;
-use thinkcap_campaign::{ModelPin, Pair, Report, hash_json, sha256_of};
-use thinkcap_crds::{Benchmark, Model};
+use anyhow::ensure;
+use thinkcap_campaign::{ModelPin, ModelSize, Pair, Report, sha256_of};
+use thinkcap_crds::{EngineKind, Model};
 use thinkcap_error::permanent;
+use thinkcap_inputs::{ModelFiles, Revisions};
 use thinkcap_sampling::{ModelText, ThinkingFormat};
-use thinkcap_store::records::Key;
-use thinkcap_store::{Items, PairRecords, PinnedBenchmark, PinnedModel, Shard, changed};
+use thinkcap_store::{
+    Items, PairRecords, PinnedBenchmark, PinnedModel, Prompt, PromptWriter, Shard, changed,
+};
 
-use super::{Worker, needs};
+use super::{EngineNeeds, Worker, identity};
+
+/// Servers keep a few tokens of their context for themselves.
+const SERVER_MARGIN: usize = 16;
+
+/// What a model makes of all the campaign's questions.
+#[derive(Default)]
+struct Prompts {
+    /// For each benchmark.
+    texts: Vec<PromptWriter>,
+    /// The length of the longest, and which item that is.
+    longest: (usize, String),
+    needs_escaping: bool,
+}
 
 impl Worker<'_> {
-    /// Nothing is pinned until every input has passed, so that a fault can be mended in place.
+    /// Nothing is pinned until every input has passed, so that an error can be mended in place.
     pub(super) fn prepare(&self) -> anyhow::Result<Report> {
         let (spec, model) = (&self.assignment.spec, self.model()?);
         let benchmarks = spec
@@ -21,29 +36,58 @@ impl Worker<'_> {
             .iter()
             .map(|benchmark| self.store.read_benchmark(benchmark, &self.places));
         let benchmarks = benchmarks.collect::<anyhow::Result<Vec<_>>>()?;
-        let (folder, pin) = self.fetch_model(model)?;
-        let pinned = (self.check_model(model, &folder, pin, &benchmarks))
-            .map_err(|error| permanent!("model {}: {error:#}", model.name))?;
+        let before = self.store.model(&model.name)?;
+        let files = self.fetch_model(model, before.as_ref())?;
+        let refused = |error: anyhow::Error| permanent!("model {}: {error:#}", model.name);
 
-        self.store.keep_tokenizer(ModelText::tokenizer_file(&folder)?)?;
+        let text = &ModelText::load(&files.tokenizer_folder, model).map_err(refused)?;
+        let mut format = match &before {
+            Some(pinned) => ThinkingFormat::pinned(&model.thinking, pinned),
+            None => ThinkingFormat::find(&model.thinking, text).map_err(refused)?,
+        };
+        let prompts = self.prompts(text, &format, &benchmarks).map_err(refused)?;
+        format.escapes &= prompts.needs_escaping;
+        let after_prompt = spec.budgets.all().max().unwrap_or(0) + spec.budgets.answer_tokens;
+        let longest = prompts.longest.0 + format.markers.forced.len() + after_prompt as usize;
+        let needs =
+            &EngineNeeds { spec, model, folder: &files.folder, text, format: &format, longest };
+        let context = self.context(needs, &prompts).map_err(refused)?;
+
+        let tokenizer = ModelText::tokenizer_file(&files.tokenizer_folder)?;
+        let pinned = match before {
+            Some(pinned) => identity::sampling(model, &pinned).map(|_| pinned)?,
+            None => self.first_pin(needs, &files, sha256_of(&tokenizer))?,
+        };
+        self.store.keep_tokenizer(tokenizer)?;
         self.store.pin_model(&model.name, &pinned)?;
+        pinned
+            .pin
+            .served
+            .iter()
+            .try_for_each(|served| self.store.pin_server(&model.name, served))?;
         let mut reports = Vec::new();
-        for (Benchmark { name, .. }, (benchmark, items)) in spec.benchmarks.iter().zip(benchmarks) {
-            self.store.pin_benchmark(name, &benchmark, &items)?;
-            let names = Pair { model: model.name.clone(), benchmark: name.clone() };
+        for ((listed, (benchmark, items)), texts) in
+            spec.benchmarks.iter().zip(benchmarks).zip(prompts.texts)
+        {
+            self.store.pin_benchmark(&listed.name, &benchmark, &items)?;
+            let names = Pair { model: model.name.clone(), benchmark: listed.name.clone() };
+            self.store.keep_prompts(&names, texts)?;
             let pair = PairRecords::open(&self.store, spec, &names)?;
             reports.push((benchmark.pin, self.read_back(&pair, Shard::ALL, |_| {})?));
         }
+        let size = Some(ModelSize { context: context as u32, weight_bytes: files.weight_bytes });
         Ok(Report::Prepared {
             model: pinned.pin,
             grader: thinkcap_graders::VERSION,
             benchmarks: reports,
+            size,
         })
     }
 
     /// The folder of the task's model, fetched if need be. It fails if the model has changed.
     pub fn model_folder(&self) -> anyhow::Result<PathBuf> {
-        Ok(self.fetch_model(self.model()?)?.0)
+        let model = self.model()?;
+        Ok(self.fetch_model(model, self.store.model(&model.name)?.as_ref())?.folder)
     }
 
     /// Fails if the pair's benchmark has changed.
@@ -54,59 +98,123 @@ impl Worker<'_> {
             .try_for_each(|benchmark| self.store.read_benchmark(benchmark, &self.places).map(drop))
     }
 
-    fn fetch_model(&self, model: &Model) -> anyhow::Result<(PathBuf, ModelPin)> {
-        let before = self.store.model(&model.name)?;
-        let revision = before.as_ref().and_then(|before| before.pin.revision.as_deref());
-        let fetch =
-            thinkcap_inputs::fetch_model(model, revision, model.endpoint.is_none(), &self.places);
-        let files = self.store.runtime.block_on(fetch)?;
-        let pin = ModelPin {
-            revision: files.revision,
-            weights: files.weights_digest,
-            tokenizer: files.tokenizer_digest,
-        };
-        if before.is_some_and(|before| before.pin != pin) {
-            return Err(changed("model", &model.name));
-        }
-        Ok((files.folder, pin))
-    }
-
-    fn check_model(
+    /// Fails if the files are not the pinned ones.
+    pub(super) fn fetch_model(
         &self,
         model: &Model,
-        folder: &Path,
-        pin: ModelPin,
-        benchmarks: &[(PinnedBenchmark, Items)],
-    ) -> anyhow::Result<PinnedModel> {
-        let spec = &self.assignment.spec;
-        let text = ModelText::load(folder, &model.thinking)?;
-        let format = ThinkingFormat::find(&model.thinking, &text)?;
-        let mut longest_prompt = 0;
-        for (benchmark, items) in benchmarks {
-            for item in items.iter()? {
-                let item = item?;
-                // Only multiple choice asks its samples differently.
-                for sample in 0..item.options().map_or(1, |_| benchmark.pin.seeds) {
-                    let prompt = format.prompt(&text, &item.ask(spec.seed, sample).prompt)?;
-                    longest_prompt = longest_prompt.max(prompt.len());
-                }
-            }
+        pinned: Option<&PinnedModel>,
+    ) -> anyhow::Result<ModelFiles> {
+        let pin = pinned.map(|pinned| &pinned.pin);
+        let revisions = pin.map(|pin| Revisions {
+            model: pin.revision.as_deref(),
+            tokenizer: pin.tokenizer_revision.as_deref(),
+        });
+        let fetch = thinkcap_inputs::fetch_model(
+            model,
+            revisions.unwrap_or_default(),
+            model.endpoint.is_none(),
+            &self.places,
+        );
+        let files = self.store.runtime.block_on(fetch)?;
+        if pin.is_some_and(|pin| {
+            (&pin.weights, &pin.tokenizer) != (&files.weights_digest, &files.tokenizer_digest)
+        }) {
+            return Err(changed("model", &model.name));
         }
-        let after_prompt = spec.budgets.all().max().unwrap_or(0) + spec.budgets.answer_tokens;
-        let longest = longest_prompt + format.markers.forced.len() + after_prompt as usize;
-        self.engines.check(&needs(model, folder, &text, &format, longest)?)?;
-        let sampler = hash_json(&json!({
-            "version": 1, "weights": pin.weights, "tokenizer": pin.tokenizer,
-            "style": model.thinking.style, "open": format.open,
-            "ends": format.markers.ends().collect::<Vec<_>>(),
-            "sampling": model.sampling, "engine": model.engine, "seed": spec.seed,
-        }));
+        Ok(files)
+    }
+
+    /// An endpoint is asked here what it serves. That costs us no GPU time.
+    fn first_pin(
+        &self,
+        needs: &EngineNeeds,
+        files: &ModelFiles,
+        tokenizer_file: String,
+    ) -> anyhow::Result<PinnedModel> {
+        let EngineNeeds { model, text, format, longest, .. } = *needs;
+        let pin = ModelPin {
+            revision: files.revision.clone(),
+            weights: files.weights_digest.clone(),
+            tokenizer: files.tokenizer_digest.clone(),
+            tokenizer_revision: files.tokenizer_revision.clone(),
+            served: if model.endpoint.is_some() { self.engines.start(needs)?.served } else { None },
+            sampling: Some(model.sampling.or(text.settings.sampling())),
+        };
+        let (markers, open, escapes) =
+            (format.markers.clone(), Some(format.open.clone()), format.escapes);
         Ok(PinnedModel {
-            tokenizer_file: sha256_of(&ModelText::tokenizer_file(folder)?),
+            sampler: identity::sampler(needs, &pin),
             pin,
-            sampler: Key::of(&[sampler.as_bytes()]),
-            markers: format.markers,
+            markers,
+            open,
+            escapes,
+            tokenizer_file,
             longest,
         })
+    }
+
+    fn prompts(
+        &self,
+        text: &ModelText,
+        format: &ThinkingFormat,
+        benchmarks: &[(PinnedBenchmark, Items)],
+    ) -> anyhow::Result<Prompts> {
+        let (spec, mut prompts) = (&self.assignment.spec, Prompts::default());
+        for (listed, (benchmark, items)) in spec.benchmarks.iter().zip(benchmarks) {
+            let mut texts = PromptWriter::new()?;
+            for item in items.iter()? {
+                let item = item?;
+                let name = || format!("item {:?} of {}", item.id, listed.name);
+                // Only multiple choice asks its samples differently.
+                for sample in 0..item.options().map_or(1, |_| benchmark.pin.seeds) {
+                    let question = item.ask(spec.seed, sample);
+                    let (prompt, ids) = format.prompt(text, &question)?;
+                    ensure!(
+                        ids.iter()
+                            .chain(&format.markers.forced)
+                            .all(|&id| (id as usize) < text.embedding_rows),
+                        "the prompt of {} has token ids beyond the {} of its embedding; use the \
+                         tokenizer that belongs to these weights",
+                        name(),
+                        text.embedding_rows
+                    );
+                    prompts.needs_escaping |= text.needs_escaping(&question);
+                    if ids.len() > prompts.longest.0 {
+                        prompts.longest = (ids.len(), name());
+                    }
+                    texts.add(&Prompt {
+                        item: item.id.clone(),
+                        sample: item.options().map(|_| sample),
+                        text: prompt,
+                    })?;
+                }
+            }
+            prompts.texts.push(texts);
+        }
+        Ok(prompts)
+    }
+
+    /// The context that a server is started with. It fails if the model cannot hold the campaign.
+    fn context(&self, needs: &EngineNeeds, prompts: &Prompts) -> anyhow::Result<usize> {
+        let (model, longest, (prompt, item)) = (needs.model, needs.longest, &prompts.longest);
+        let holds = self.engines.check(needs)?.unwrap_or(usize::MAX);
+        let needed = format!(
+            "the longest prompt ({prompt} tokens, {item}), the highest budget and answerTokens come to {longest}"
+        );
+        ensure!(
+            longest <= holds,
+            "its context holds {holds} tokens, but {needed}; lower budgets.targets or budgets.answerTokens"
+        );
+        let has_sidecar = model.engine != EngineKind::Torch && model.endpoint.is_none();
+        let Some(given) = model.context_length.filter(|_| has_sidecar).map(|given| given as usize)
+        else {
+            return Ok(holds.min(longest + SERVER_MARGIN));
+        };
+        ensure!(
+            given <= holds,
+            "contextLength is {given}, but its context holds {holds} tokens; lower or remove it"
+        );
+        ensure!(longest <= given, "contextLength is {given}, but {needed}; raise or remove it");
+        Ok(given)
     }
 }

@@ -113,7 +113,7 @@ fn another_seed_or_temperature_shares_nothing() {
     rig.run().unwrap();
     rig.spec.seed = 1;
     rig.run().unwrap();
-    rig.spec.models[0].sampling.temperature = 0.7;
+    rig.spec.models[0].sampling.temperature = Some(0.7);
     rig.run().unwrap();
     assert_eq!(rig.thinking_sampled(), 3 * thinking_up_to(64));
 }

@@ -15,7 +15,7 @@ use thinkcap_crds::{CampaignSpec, CampaignStatus};
 use thinkcap_inputs::Places;
 use thinkcap_sampling::Counters;
 use thinkcap_store::{CampaignStore, Rows};
-use thinkcap_worker::Worker;
+use thinkcap_worker::{Engines, Worker};
 
 use super::script::{Course, Script};
 
@@ -32,6 +32,8 @@ pub struct Rig {
     pub name: String,
     pub spec: CampaignSpec,
     pub script: Script,
+    /// Takes the place of the script.
+    pub engines: Option<Arc<dyn Engines + Send + Sync>>,
     pub store: Arc<dyn ObjectStore>,
     pub stop: Arc<AtomicBool>,
     pub dir: Arc<tempfile::TempDir>,
@@ -69,6 +71,7 @@ impl Rig {
             dir: Arc::new(dir),
             runtime: Arc::new(runtime.unwrap()),
             script,
+            engines: None,
         }
     }
 
@@ -101,7 +104,7 @@ impl Rig {
             store: self.folder(),
             places: Places { cache, ..Places::local(self.dir.path()) },
             freeze_file: Some(self.dir.path().join("freeze.json")),
-            engines: &self.script,
+            engines: self.engines.as_deref().map_or(&self.script, |engines| engines),
             counters: &Counters::default(),
             stop: &self.stop,
         }

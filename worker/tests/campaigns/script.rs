@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
 use thinkcap_engine::{Engine, Progress, Request, RequestId, Token};
-use thinkcap_sampling::{ModelText, ThinkingFormat};
-use thinkcap_store::Markers;
-use thinkcap_worker::{EngineNeeds, Engines};
+use thinkcap_sampling::ModelText;
+use thinkcap_store::{Close, Markers};
+use thinkcap_worker::{EngineNeeds, Engines, Started};
 
 /// How one trace goes.
 #[derive(Clone, Copy, Debug)]
@@ -55,22 +55,18 @@ impl Default for Script {
 }
 
 impl Engines for Script {
-    fn check(&self, _: &EngineNeeds) -> anyhow::Result<()> {
-        Ok(())
+    fn check(&self, _: &EngineNeeds) -> anyhow::Result<Option<usize>> {
+        Ok(None)
     }
 
-    fn start(&self, needs: &EngineNeeds) -> anyhow::Result<Box<dyn Engine>> {
+    fn start(&self, needs: &EngineNeeds) -> anyhow::Result<Started> {
         self.notes.lock().unwrap().starts += 1;
-        let text = ModelText::load(needs.folder, &needs.model.thinking)?;
-        let markers = ThinkingFormat::find(&needs.model.thinking, &text)?.markers;
+        let text = ModelText::load(needs.folder, needs.model)?;
+        let markers = needs.format.markers.clone();
         let letters = text.encode("abcdefgh")?;
-        Ok(Box::new(Scripted {
-            script: self.clone(),
-            text,
-            markers,
-            letters,
-            running: BTreeMap::new(),
-        }))
+        let engine =
+            Scripted { script: self.clone(), text, markers, letters, running: BTreeMap::new() };
+        Ok(Started { engine: Box::new(engine), served: None })
     }
 }
 
@@ -85,7 +81,10 @@ struct Scripted {
 impl Scripted {
     fn think(&self, request: &Request, course: Course, done: usize) -> Vec<Token> {
         let (markers, voice) = (&self.markers, usize::from(self.script.voice));
-        let end = markers.close.filter(|_| !course.silent).unwrap_or(markers.turn_ends[0]);
+        let end = match markers.close {
+            Some(Close::Token(close)) if !course.silent => close,
+            _ => markers.turn_ends[0],
+        };
         let word = |at: usize| self.letters[(at + voice) % self.letters.len()];
         let limit = request.max_new as usize + self.script.overrun - self.script.underrun;
         (done..course.thinking).map(word).chain([end]).take(limit).collect()

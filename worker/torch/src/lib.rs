@@ -96,6 +96,11 @@ pub fn check(folder: &Path) -> Result<Checked> {
     Ok(Checked { context_length: config.context_length, vocab_size: config.vocab })
 }
 
+/// Checks `config.json` alone, for a folder that has no weights yet.
+pub fn check_config(folder: &Path) -> Result<()> {
+    Config::read(folder).map(drop)
+}
+
 fn open(folder: &Path) -> Result<(Config, Checkpoint), Permanent> {
     let open = || {
         let (mut config, files) = (Config::read(folder)?, Checkpoint::open(folder)?);

@@ -23,6 +23,8 @@ pub struct Fake {
     pub options: Options,
     /// The bodies of the completion calls, starting with the one that checks the server.
     calls: Arc<Mutex<Vec<Value>>>,
+    /// Where it says that its weights came from.
+    pub weights: Arc<Mutex<&'static str>>,
     _runtime: Runtime,
 }
 
@@ -34,6 +36,8 @@ impl Fake {
     ) -> Self {
         let calls = Arc::new(Mutex::new(Vec::new()));
         let (seen, complete) = (calls.clone(), Arc::new(complete));
+        let weights = Arc::new(Mutex::new("org/model"));
+        let said = weights.clone();
         let handler = move |uri: Uri, body: Bytes| async move {
             let (status, reply) = match uri.path() {
                 "/v1/completions" | "/generate" | "/completion" => {
@@ -41,7 +45,7 @@ impl Fake {
                     seen.push(serde_json::from_slice(&body).unwrap());
                     complete(seen.len() - 1, &seen[seen.len() - 1])
                 }
-                path => describe(path),
+                path => describe(path, &said.lock().unwrap()),
             };
             (StatusCode::from_u16(status).unwrap(), axum::Json(reply))
         };
@@ -54,12 +58,11 @@ impl Fake {
             api_key: Some(KEY.into()),
             ca_pem: None,
             longest: 1000,
-            sample_text: "A jar".into(),
             sample_ids: vec![7, 8],
             start_deadline: Duration::from_secs(60),
         };
         runtime.spawn(axum::serve(listener, Router::new().fallback(handler)).into_future());
-        Self { options, calls, _runtime: runtime }
+        Self { options, calls, weights, _runtime: runtime }
     }
 
     pub fn calls(&self) -> Vec<Value> {
@@ -93,15 +96,17 @@ impl Fake {
     }
 }
 
-fn describe(path: &str) -> Answer {
+fn describe(path: &str, weights: &str) -> Answer {
     let reply = match path {
         "/v1/models" => {
-            json!({"data": [{"id": "org/model", "root": "org/model", "max_model_len": 4096}]})
+            json!({"data": [{"id": "org/model", "root": weights, "max_model_len": 4096}]})
         }
         "/server_info" => {
             json!({"max_total_num_tokens": 2049, "max_req_input_len": 2048, "status": "ready"})
         }
-        "/props" => json!({"default_generation_settings": {"n_ctx": 4096}, "total_slots": 2}),
+        "/props" => {
+            json!({"default_generation_settings": {"n_ctx": 4096}, "total_slots": 2, "model_path": weights})
+        }
         "/tokenize" | "/v1/tokenize" => json!({"tokens": [7, 8], "count": 2}),
         "/detokenize" => json!({"content": "</think>"}),
         _ => return (404, json!({})),

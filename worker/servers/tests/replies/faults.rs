@@ -134,3 +134,21 @@ fn a_cancelled_request_is_never_reported() {
     assert_eq!(engine.drain().unwrap(), []);
     assert!(engine.has_room());
 }
+
+#[test]
+fn a_server_that_comes_to_serve_other_weights_is_noticed() {
+    let llamacpp =
+        json!({"tokens": [5], "tokens_predicted": 1, "stop_type": "limit", "truncated": false});
+    let vllm = json!({"choices": [{"token_ids": [5], "finish_reason": "length"}]});
+    for (kind, reply) in [(Kind::Llamacpp, llamacpp), (Kind::Vllm, vllm)] {
+        let fake = Fake::new(kind, move |_, _| (200, reply.clone()));
+        let mut engine = fake.connect().unwrap();
+        engine.confirm().unwrap();
+        *fake.weights.lock().unwrap() = "/checkpoints/tuned";
+        let error = engine.confirm().unwrap_err();
+        assert!(
+            is_permanent(&error) && error.to_string().contains("/checkpoints/tuned"),
+            "{error}"
+        );
+    }
+}

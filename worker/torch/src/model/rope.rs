@@ -1,5 +1,6 @@
 //! Rotary position embeddings, with linear, Llama 3 and YaRN scaling.
 
+use std::collections::BTreeMap;
 use std::f64::consts::TAU;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -23,6 +24,10 @@ pub struct RopeFields {
     mscale: Option<f64>,
     mscale_all_dim: Option<f64>,
     truncate: Option<bool>,
+    /// Multiplies YaRN's amplitude, as in its authors' code.
+    attn_factor: Option<f64>,
+    #[serde(flatten)]
+    unknown: BTreeMap<String, serde_json::Value>,
 }
 
 /// Values `i` and `i + frequencies.len()` of a head turn by `position * frequencies[i]` radians.
@@ -46,6 +51,14 @@ impl Rope {
             fields.partial_rotary_factor.is_none_or(|share| share == 1.0),
             "the torch engine turns whole heads, and partial_rotary_factor is not 1; set `engine: vllm` for this model"
         );
+        // `finetuned` only says how a YaRN checkpoint was made.
+        if let Some((name, _)) =
+            fields.unknown.iter().find(|(name, value)| *name != "finetuned" && !value.is_null())
+        {
+            bail!(
+                "the torch engine does not apply the rope setting {name:?}; set `engine: vllm` for this model"
+            );
+        }
         let theta = fields.rope_theta.or(theta).unwrap_or(10_000.0);
         let pairs = head_width / 2;
         let plain = |pair: usize| theta.powf(-(pair as f64) / pairs as f64);
@@ -93,7 +106,8 @@ impl Rope {
                     (first, last) = (first.floor(), last.ceil());
                 }
                 Self {
-                    amplitude: fields.yarn_amplitude(factor) as f32,
+                    amplitude: (fields.yarn_amplitude(factor) * fields.attn_factor.unwrap_or(1.0))
+                        as f32,
                     positions: positions.max((original * factor) as usize),
                     ..scaled(factor, &|pair| (pair as f64 - first) / (last - first).max(0.001))
                 }
@@ -124,5 +138,24 @@ impl RopeFields {
             }
             _ => growth(1.0),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn rope(fields: serde_json::Value) -> Result<Rope> {
+        Rope::new(&serde_json::from_value(fields)?, None, 8, 1024)
+    }
+
+    #[test]
+    fn a_rope_setting_is_applied_or_refused_and_never_ignored() {
+        let yarn = rope(json!({"rope_type": "yarn", "factor": 4.0, "attn_factor": 0.878_248_856}));
+        assert!((yarn.unwrap().amplitude - 1.0).abs() < 1e-6);
+        let sectioned = rope(json!({"rope_type": "default", "mrope_section": [1, 1, 2]}));
+        assert!(sectioned.unwrap_err().to_string().contains("mrope_section"));
     }
 }
