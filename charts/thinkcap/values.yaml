@@ -109,6 +109,7 @@ engines:
       - --port=$(THINKCAP_PORT)
       - --tp-size=$(THINKCAP_GPUS)
       - --context-length=$(THINKCAP_CONTEXT)
+      - --incremental-streaming-output
     env: []
   llamacpp:
     image: ghcr.io/ggml-org/llama.cpp:server-cuda-b9246

@@ -41,6 +41,7 @@ fn options(kind: Kind, server: &Server) -> Options {
         longest: 500,
         sample_ids: ids(&prompt(3)),
         start_deadline: Duration::from_secs(420),
+        quiet: Duration::from_secs(300),
     }
 }
 
@@ -89,7 +90,7 @@ fn keeps_the_contract(options: Options) {
     let connect = |options: Options| ServerEngine::connect(options);
     let engine = &mut connect(options.clone()).unwrap();
 
-    // Thinking of several chunks follows on unbroken, and ends with its closing marker.
+    // Thinking follows on unbroken, and ends with its closing marker.
     let traces = sample(engine, (0..4).map(|stream| thinking(stream, 40, 1000))).unwrap();
     for trace in &traces {
         let said = text(trace);
@@ -158,6 +159,17 @@ fn llamacpp_keeps_the_contract() {
 #[ignore = "vLLM is a large install: `make test-vllm`"]
 fn vllm_keeps_the_contract() {
     keeps_the_contract(options(Kind::Vllm, &Server::vllm()));
+}
+
+/// The miniature reasoner has a token for each byte, and a grammar makes it write what is wanted.
+#[test]
+fn llamacpp_streams_no_id_inside_a_character_and_none_is_lost() {
+    let said = "a√b ≈ é😀<c".repeat(20);
+    let grammar = format!("root ::= \"{said}\"");
+    let server = Server::llamacpp(&["--grammar", &grammar]);
+    let engine = &mut ServerEngine::connect(options(Kind::Llamacpp, &server)).unwrap();
+    let request = thinking(1, 9, said.len() as u32);
+    assert_eq!(text(&sample(engine, [request]).unwrap()[0]), said);
 }
 
 #[test]

@@ -29,6 +29,9 @@ pub struct Settings {
     /// How many seconds a server may take to start
     #[arg(long, env = "THINKCAP_SERVER_DEADLINE", default_value_t = 1800)]
     server_deadline: u64,
+    /// How many seconds a server may send no token before it is asked again. The second time, the worker fails
+    #[arg(long, env = "THINKCAP_SERVER_QUIET", default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..))]
+    server_quiet: u64,
     /// The server's private CA, as PEM
     #[arg(long, env = "THINKCAP_CA_FILE")]
     ca_file: Option<PathBuf>,
@@ -84,6 +87,7 @@ impl AllEngines<'_> {
             longest: needs.longest,
             sample_ids: sample_ids.clone(),
             start_deadline: Duration::from_secs(deadline),
+            quiet: Duration::from_secs(self.settings.server_quiet),
         })?;
         server::check_vocabulary(needs, &sample_ids, &engine.tokenize(&sample_text)?)?;
         let served = needs.model.endpoint.as_ref().map(|_| engine.served().to_owned());

@@ -40,9 +40,18 @@ pub struct Request {
     /// token's position in the whole sequence, so a run that is cut and continued equals an
     /// unbroken one, whatever shares its batch.
     pub stream: u64,
-    /// The caller expects to cancel after a few tokens, so an engine that reports in chunks
-    /// should start with a small one.
+    /// The caller expects to cancel after a few tokens.
     pub brief: bool,
+}
+
+impl Request {
+    /// The length to keep room for: half as much again and at least 1,024 tokens more, or a few
+    /// more if it is brief.
+    pub fn likely_length(&self) -> usize {
+        let length = self.context.len();
+        let growth = if self.brief { 64 } else { (length / 2).max(1024) };
+        length + growth.min(self.max_new as usize)
+    }
 }
 
 /// Tokens that a request has gained since it was last reported.

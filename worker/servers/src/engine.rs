@@ -1,25 +1,27 @@
-//! Sends what the schedule says, and checks a server before any of it.
+//! Opens the streams that the schedule says, and checks a server before any of it.
 
 use std::collections::HashMap;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
+use futures::FutureExt;
 use thinkcap_engine::{Engine, Progress, Request, RequestId, Sampling, Token};
 use thinkcap_error::Permanent;
 use tokio::runtime::{self, Runtime};
-use tokio::task::{AbortHandle, JoinError, JoinSet};
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::task::AbortHandle;
+use tokio::time::timeout;
 
+use crate::call::Call;
 use crate::http::Http;
-use crate::protocol::{CacheFull, Chunk, Limits, Protocol};
+use crate::protocol::{CacheFull, Limits, Protocol};
 use crate::schedule::Schedule;
 use crate::{Kind, Options, llamacpp, sglang, vllm};
 
 const CONFIRM: Duration = Duration::from_secs(10);
 const STEP: Duration = Duration::from_millis(500);
-/// Half of a worker pod's grace period. The rest is for saving what came back.
-const DRAIN: Duration = Duration::from_secs(45);
 
 /// A running server as an [`Engine`]. It has its own runtime, so it is used from a plain thread.
 pub struct ServerEngine {
@@ -27,15 +29,21 @@ pub struct ServerEngine {
     origin: String,
     served: String,
     schedule: Schedule,
-    calls: JoinSet<Call>,
-    in_flight: HashMap<RequestId, AbortHandle>,
+    /// The number of each open request's call, and its task.
+    open: HashMap<RequestId, (u64, AbortHandle)>,
+    calls_made: u64,
+    news: (Sender<News>, Receiver<News>),
+    /// Tokens that have come, and that a failed step could not report.
+    unreported: Vec<Progress>,
     runtime: Runtime,
 }
 
-struct Call {
+/// What a call has to tell. One that was closed may still have some on the way.
+struct News {
     id: RequestId,
+    call: u64,
     tokens: Result<Vec<Token>>,
-    took: Duration,
+    finished: bool,
 }
 
 impl ServerEngine {
@@ -46,14 +54,23 @@ impl ServerEngine {
         let http = Http::new(&options)?;
         let origin = http.origin();
         let (protocol, limits) = runtime
-            .block_on(open(http, &options))
+            .block_on(check(http, &options))
             .with_context(|| format!("cannot use the server at {origin}"))?;
         let served = runtime.block_on(protocol.served());
         let served = served
             .with_context(|| format!("the server at {origin} does not say what it serves"))?;
         tracing::debug!(server = origin, ?limits, "connected");
-        let (schedule, calls, in_flight) = (Schedule::new(limits), JoinSet::new(), HashMap::new());
-        Ok(Self { protocol: protocol.into(), origin, served, schedule, calls, in_flight, runtime })
+        Ok(Self {
+            protocol: protocol.into(),
+            origin,
+            served,
+            schedule: Schedule::new(limits),
+            open: HashMap::new(),
+            calls_made: 0,
+            news: channel(),
+            unreported: Vec::new(),
+            runtime,
+        })
     }
 
     /// What the server says that it serves: its name for the model, and where its weights came from.
@@ -66,39 +83,45 @@ impl ServerEngine {
         self.runtime.block_on(self.protocol.tokenize(text))
     }
 
-    fn send(&mut self, id: RequestId, chunk: Chunk) {
-        let protocol = self.protocol.clone();
-        let call = async move {
-            let start = Instant::now();
-            let tokens = protocol.complete(&chunk).await.and_then(|reply| chunk.accept(reply));
-            Call { id, tokens, took: start.elapsed() }
-        };
-        self.in_flight.insert(id, self.calls.spawn_on(call, self.runtime.handle()));
+    fn open(&mut self, request: Request) {
+        self.calls_made += 1;
+        let (id, call, news) = (request.id, self.calls_made, self.news.0.clone());
+        // No one listens once the engine is dropped.
+        let tell = move |tokens, finished| drop(news.send(News { id, call, tokens, finished }));
+        let (protocol, report) = (self.protocol.clone(), tell.clone());
+        let stream = Call::new(request, move |tokens| report(Ok(tokens), false));
+        let task = self.runtime.spawn(async move {
+            // A call that told nothing would be waited for for ever.
+            let last = AssertUnwindSafe(stream.run(&*protocol)).catch_unwind().await;
+            tell(last.unwrap_or_else(|_| Err(anyhow!("a call panicked"))), true);
+        });
+        self.open.insert(id, (call, task.abort_handle()));
     }
 
-    /// The next call to end. `None` at the deadline, or with nothing in flight.
-    fn next_call(&mut self, deadline: Instant) -> Option<Result<Call, JoinError>> {
-        self.runtime
-            .block_on(async { timeout_at(deadline, self.calls.join_next()).await.ok().flatten() })
+    /// Each of the servers stops sampling when the connection closes.
+    fn close(&mut self, id: RequestId) {
+        if let Some((_, task)) = self.open.remove(&id) {
+            task.abort();
+        }
     }
 
-    fn receive(&mut self, call: Result<Call, JoinError>) -> Result<()> {
-        let Call { id, tokens, took } = match call {
-            Err(error) if error.is_cancelled() => return Ok(()),
-            call => call?,
-        };
-        if self.in_flight.remove(&id).is_none() {
+    fn receive(&mut self, News { id, call, tokens, finished }: News) -> Result<()> {
+        if self.open.get(&id).is_none_or(|&(open, _)| open != call) {
             return Ok(());
         }
-        match tokens {
-            Ok(tokens) => self.schedule.receive(id, tokens, took),
-            Err(error) if error.is::<CacheFull>() && self.schedule.overflowed(id) => {}
-            Err(error) => {
-                return Err(
-                    error.context(format!("cannot sample from the server at {}", self.origin))
-                );
-            }
+        if finished {
+            self.open.remove(&id);
         }
+        let tokens = match tokens {
+            Err(error) if error.is::<CacheFull>() && self.schedule.overflowed(id) => return Ok(()),
+            tokens => tokens
+                .with_context(|| format!("cannot sample from the server at {}", self.origin))?,
+        };
+        self.schedule.receive(id, &tokens);
+        if finished {
+            self.schedule.remove(id);
+        }
+        self.unreported.push(Progress { id, tokens, finished });
         Ok(())
     }
 }
@@ -117,23 +140,20 @@ impl Engine for ServerEngine {
     }
 
     fn cancel(&mut self, id: RequestId) {
-        self.schedule.cancel(id);
-        // Each of the servers stops sampling when the connection closes.
-        if let Some(call) = self.in_flight.remove(&id) {
-            call.abort();
-        }
+        self.schedule.remove(id);
+        self.close(id);
+        self.unreported.retain(|progress| progress.id != id);
     }
 
     fn step(&mut self) -> Result<Vec<Progress>> {
-        for (id, chunk) in self.schedule.dispatch() {
-            self.send(id, chunk);
-        }
-        let mut call = self.next_call(Instant::now() + STEP);
-        while let Some(ended) = call {
-            self.receive(ended)?;
-            call = self.calls.try_join_next();
-        }
-        Ok(self.schedule.release())
+        self.schedule.pause().into_iter().for_each(|id| self.close(id));
+        self.schedule.dispatch().into_iter().for_each(|request| self.open(request));
+        let first = self.news.1.recv_timeout(STEP).ok();
+        let all: Vec<_> = first.into_iter().chain(self.news.1.try_iter()).collect();
+        // One failed call is no reason to lose the tokens of the others.
+        let outcomes: Vec<_> = all.into_iter().map(|news| self.receive(news)).collect();
+        outcomes.into_iter().collect::<Result<()>>()?;
+        Ok(std::mem::take(&mut self.unreported))
     }
 
     /// A server that does not answer has sampled nothing new, and what it sampled before is kept.
@@ -149,18 +169,17 @@ impl Engine for ServerEngine {
     }
 
     fn drain(&mut self) -> Result<Vec<Progress>> {
-        let deadline = Instant::now() + DRAIN;
-        while let Some(call) = self.next_call(deadline) {
-            // One failed chunk is no reason to lose the others.
-            if let Err(error) = self.receive(call) {
+        self.open.values().for_each(|(_, task)| task.abort());
+        while let Ok(news) = self.news.1.try_recv() {
+            if let Err(error) = self.receive(news) {
                 tracing::warn!("{error:#}");
             }
         }
-        Ok(self.schedule.release())
+        Ok(std::mem::take(&mut self.unreported))
     }
 }
 
-async fn open(http: Http, options: &Options) -> Result<(Box<dyn Protocol>, Limits)> {
+async fn check(http: Http, options: &Options) -> Result<(Box<dyn Protocol>, Limits)> {
     let (protocol, limits) = match options.kind {
         Kind::Vllm => vllm::connect(http, &options.model).await?,
         Kind::Sglang => sglang::connect(http, &options.model).await?,
@@ -168,14 +187,17 @@ async fn open(http: Http, options: &Options) -> Result<(Box<dyn Protocol>, Limit
     };
     check_context(options, limits.context)?;
 
-    let chunk = Chunk {
+    let request = Request {
+        id: 0,
         context: options.sample_ids.clone(),
+        prompt_length: options.sample_ids.len(),
         max_new: 1,
         stop: Arc::default(),
         sampling: Sampling { temperature: 0.0, top_p: 1.0, top_k: 0 },
-        seed: 0,
+        stream: 0,
+        brief: true,
     };
-    chunk.accept(protocol.complete(&chunk).await?)?;
+    Call::new(request, drop).run(&*protocol).await?;
     Ok((protocol, limits))
 }
 

@@ -2,25 +2,25 @@
 
 use std::error::Error;
 use std::io;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
-use reqwest::{Certificate, Client, RequestBuilder, StatusCode, redirect};
+use reqwest::{Certificate, Client, RequestBuilder, Response, StatusCode, redirect};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use thinkcap_error::Permanent;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 use url::{Host, Url};
 
 use crate::Options;
+use crate::events::Cut;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// A server that is up and keeps failing is not waited for as long as one that is starting.
-const MOST_FAULTS: u32 = 5;
-/// Far above the time of a chunk, so that only a hung server reaches it.
-const REPLY_TIMEOUT: Duration = Duration::from_secs(600);
+pub const MOST_FAULTS: u32 = 5;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// vLLM closes an idle connection after five seconds, and a request that races with that fails.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(3);
@@ -31,6 +31,9 @@ pub struct Http {
     base: Url,
     api_key: Option<String>,
     patience: Duration,
+    pub quiet: Duration,
+    /// When any stream last had an event.
+    heard: Mutex<Instant>,
 }
 
 /// Why one try failed.
@@ -39,6 +42,7 @@ enum Failure {
     Away(String),
     Fault(String),
     Refused(String),
+    Quiet,
 }
 
 impl Http {
@@ -60,8 +64,7 @@ impl Http {
             .default_headers(headers)
             .redirect(redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
-            .pool_idle_timeout(IDLE_TIMEOUT)
-            .timeout(REPLY_TIMEOUT);
+            .pool_idle_timeout(IDLE_TIMEOUT);
         if base.scheme() == "http" {
             // Loading the system's certificates fails in an image that has none.
             builder = builder.tls_certs_only([]);
@@ -83,6 +86,8 @@ impl Http {
             base,
             api_key: api_key.map(String::from),
             patience: options.start_deadline,
+            quiet: options.quiet,
+            heard: Mutex::new(Instant::now()),
         })
     }
 
@@ -101,9 +106,26 @@ impl Http {
         self.json(path, || self.client.post(url.clone()).json(body)).await
     }
 
+    /// Returns once the server has accepted the call. The body is still to be read.
+    pub async fn post_for_stream(&self, path: &str, body: &Value) -> Result<Response> {
+        let url = self.base.join(path)?;
+        let response = self.with_retries(|| self.send(self.client.post(url.clone()).json(body)));
+        response.await.map_err(|error| error.context(format!("/{path} failed")))
+    }
+
     /// A page that a gateway in front of the server may hide. It is tried once.
     pub async fn optional(&self, path: &str) -> Option<String> {
-        self.try_once(self.client.get(self.base.join(path).ok()?)).await.ok()
+        self.fetch(self.client.get(self.base.join(path).ok()?)).await.ok()
+    }
+
+    /// Notes that a stream has had an event.
+    pub fn hear(&self) {
+        *self.heard.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+    }
+
+    pub fn gone_quiet(&self) -> Cut {
+        let heard = *self.heard.lock().unwrap_or_else(PoisonError::into_inner);
+        Cut::Quiet { seconds: self.quiet.as_secs(), all: heard.elapsed() >= self.quiet }
     }
 
     async fn json<T: DeserializeOwned>(
@@ -111,8 +133,12 @@ impl Http {
         path: &str,
         request: impl Fn() -> RequestBuilder,
     ) -> Result<T> {
-        let body = self.with_retries(request).await.with_context(|| format!("/{path} failed"))?;
-        serde_json::from_str(&body).map_err(|error| {
+        let body = self.with_retries(|| self.fetch(request())).await;
+        self.parse(path, &body.with_context(|| format!("/{path} failed"))?)
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self, path: &str, reply: &str) -> Result<T> {
+        serde_json::from_str(reply).map_err(|error| {
             let error = self.quote(&error.to_string());
             Permanent(format!(
                 "the reply to /{path} is not this engine's ({error}): check `engine` and `endpoint`"
@@ -121,11 +147,15 @@ impl Http {
         })
     }
 
-    async fn with_retries(&self, request: impl Fn() -> RequestBuilder) -> Result<String> {
+    async fn with_retries<T, F: Future<Output = Result<T, Failure>>>(
+        &self,
+        attempt: impl Fn() -> F,
+    ) -> Result<T> {
         let (start, mut pause, mut errors) = (Instant::now(), FIRST_PAUSE, 0);
         loop {
-            let why = match self.try_once(request()).await {
-                Ok(body) => return Ok(body),
+            let why = match attempt().await {
+                Ok(reply) => return Ok(reply),
+                Err(Failure::Quiet) => bail!(self.gone_quiet()),
                 Err(Failure::Refused(why)) => bail!(Permanent(why)),
                 Err(Failure::Away(why)) if start.elapsed() >= self.patience => {
                     bail!("no answer in {} s: {why}", self.patience.as_secs())
@@ -147,13 +177,24 @@ impl Http {
         }
     }
 
-    async fn try_once(&self, request: RequestBuilder) -> Result<String, Failure> {
-        let response = request.send().await.map_err(unreachable)?;
-        let status = response.status();
-        let body = response.text().await.map_err(unreachable)?;
-        if status.is_success() {
-            return Ok(body);
+    /// A whole reply. A server that is too slow with it counts as away.
+    async fn fetch(&self, request: RequestBuilder) -> Result<String, Failure> {
+        let reply = async { self.send(request).await?.text().await.map_err(unreachable) };
+        match timeout(self.quiet, reply).await {
+            Ok(Err(Failure::Quiet)) | Err(_) => Err(Failure::Away("it does not reply".into())),
+            Ok(reply) => reply,
         }
+    }
+
+    async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
+        let response = timeout(self.quiet, request.send()).await.or(Err(Failure::Quiet))?;
+        let response = response.map_err(unreachable)?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        let body = timeout(self.quiet, response.text()).await.or(Err(Failure::Quiet))?;
+        let body = body.map_err(unreachable)?;
         let why = format!("{status}: {}", self.quote(&body));
         Err(match status {
             // Such a reply may repeat a part of the key.
@@ -175,7 +216,7 @@ impl Http {
     }
 
     /// The start of what a server wrote, on one line and without the key.
-    fn quote(&self, text: &str) -> String {
+    pub fn quote(&self, text: &str) -> String {
         let text =
             self.api_key.as_ref().map_or_else(|| text.to_owned(), |key| text.replace(key, "[key]"));
         text.trim()

@@ -1,13 +1,14 @@
 //! Engines that are servers: vLLM, SGLang and llama.cpp.
 //!
-//! Replies are not streamed, so a request is asked for in chunks, and each chunk continues the one
-//! before it from the server's prefix cache.
+//! A request is one streamed call, so its context is sent once and its tokens are reported as they
+//! are sampled.
 
+mod call;
 mod engine;
+mod events;
 mod http;
 mod llamacpp;
 mod models;
-mod pace;
 mod protocol;
 mod schedule;
 mod sglang;
@@ -44,4 +45,6 @@ pub struct Options {
     pub sample_ids: Vec<Token>,
     /// How long the server may take to come up, at first and after each outage.
     pub start_deadline: Duration,
+    /// How long a stream may send nothing before it is opened again.
+    pub quiet: Duration,
 }

@@ -7,9 +7,11 @@ use serde_json::json;
 use thinkcap_engine::Token;
 use thinkcap_error::Permanent;
 
+use crate::call::{Call, seed};
+use crate::events::Events;
 use crate::http::Http;
 use crate::models;
-use crate::protocol::{Chunk, Limits, Protocol, Reply, Tokenized};
+use crate::protocol::{End, Limits, Protocol, Tokenized};
 
 pub struct Vllm {
     http: Http,
@@ -18,7 +20,8 @@ pub struct Vllm {
 
 #[derive(Deserialize)]
 struct Completion {
-    choices: [Choice; 1],
+    /// An event with only the counts of tokens has none.
+    choices: Vec<Choice>,
 }
 
 #[derive(Deserialize)]
@@ -32,7 +35,7 @@ pub async fn connect(http: Http, source: &str) -> Result<(Box<dyn Protocol>, Lim
     let metrics = http.optional("metrics").await.unwrap_or_default();
     if cache_settings(&metrics, "enable_prefix_caching").any(|value| value == "False") {
         tracing::warn!(
-            "vLLM has no prefix cache, so it reads each trace many times: start it with --enable-prefix-caching"
+            "vLLM has no prefix cache, so it reads each trace again at every budget: start it with --enable-prefix-caching"
         );
     }
     Ok((
@@ -70,37 +73,44 @@ impl Protocol for Vllm {
         Box::pin(async move { Ok(self.http.post::<Tokenized>("tokenize", &body).await?.tokens) })
     }
 
-    fn complete<'a>(&'a self, chunk: &'a Chunk) -> BoxFuture<'a, Result<Reply>> {
+    fn complete<'a>(&'a self, call: &'a mut Call) -> BoxFuture<'a, Result<End>> {
+        let request = &call.request;
         // What is left out would be taken from the model's generation_config.json.
         let body = json!({
             "model": self.model,
-            "prompt": chunk.context,
-            "max_tokens": chunk.max_new,
-            "stop_token_ids": chunk.stop,
+            "prompt": request.context,
+            "max_tokens": request.max_new,
+            "stop_token_ids": request.stop,
             "ignore_eos": true,
-            "seed": chunk.seed,
-            "temperature": chunk.sampling.temperature,
-            "top_p": chunk.sampling.top_p,
-            "top_k": chunk.sampling.top_k,
+            "seed": seed(request),
+            "temperature": request.sampling.temperature,
+            "top_p": request.sampling.top_p,
+            "top_k": request.sampling.top_k,
             "min_p": 0.0,
             "repetition_penalty": 1.0,
             "presence_penalty": 0.0,
             "frequency_penalty": 0.0,
             "return_token_ids": true,
+            "stream": true,
         });
         Box::pin(async move {
-            let [choice] = self.http.post::<Completion>("v1/completions", &body).await?.choices;
-            match (choice.finish_reason.as_deref(), choice.token_ids) {
-                (Some("stop" | "length"), Some(tokens)) => {
-                    Ok(Reply { tokens, ends_in_its_stop: false })
-                }
-                (Some("stop" | "length"), None) => {
+            let mut events = Events::open(&self.http, "v1/completions", &body).await?;
+            loop {
+                let Some(choice) = events.next::<Completion>().await?.choices.pop() else {
+                    continue;
+                };
+                let last = match choice.finish_reason.as_deref() {
+                    None => false,
+                    Some("stop" | "length") => true,
+                    Some(reason) => bail!("the server stopped short ({reason})"),
+                };
+                let Some(tokens) = choice.token_ids else {
                     bail!(Permanent(
                         "the server returns no token ids: use vLLM 0.10.2 or later".into()
                     ))
-                }
-                (reason, _) => {
-                    bail!("the server stopped short ({})", reason.unwrap_or("no reason given"))
+                };
+                if !call.take(&tokens) || last {
+                    return Ok(End::Asked);
                 }
             }
         })

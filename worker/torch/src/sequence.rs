@@ -5,17 +5,10 @@ use thinkcap_engine::{Progress, Request, Token};
 use crate::batch::{Batch, Draw, PAGE, PageId, Span};
 use crate::draft::{Part, Source};
 
-/// Room is kept for a sequence to grow by half, and by at least this many tokens.
-const LEAST_GROWTH: usize = 1024;
-/// The same for a request that expects to be cancelled soon.
-const BRIEF_GROWTH: usize = 64;
-
 pub struct Sequence {
-    /// Its context grows by each token that is sampled.
+    /// Its context grows, and its `max_new` shrinks, by each token that is sampled.
     pub request: Request,
     pub source: Source,
-    /// The length at which it ends.
-    end: usize,
     pub table: Vec<PageId>,
     /// How many tokens have their keys and values in `table`.
     pub cached: usize,
@@ -32,7 +25,6 @@ impl Sequence {
     pub fn new(request: Request) -> Self {
         Self {
             source: Source::of(&request),
-            end: request.context.len() + request.max_new as usize,
             request,
             table: Vec::new(),
             cached: 0,
@@ -58,9 +50,7 @@ impl Sequence {
 
     /// How many more pages it is likely to need soon.
     pub fn claim(&self) -> usize {
-        let length = self.tokens().len();
-        let growth = if self.request.brief { BRIEF_GROWTH } else { LEAST_GROWTH.max(length / 2) };
-        self.end.min(length + growth).div_ceil(PAGE) - self.table.len()
+        self.request.likely_length().div_ceil(PAGE) - self.table.len()
     }
 
     /// Whether the batch in progress reads its last token, and so draws the next.
@@ -70,7 +60,7 @@ impl Sequence {
 
     pub fn part(&self) -> Part<'_> {
         // One token is drawn after the draft, so the draft leaves room for it.
-        let room = if self.draws() { self.end - self.tokens().len() - 1 } else { 0 };
+        let room = if self.draws() { self.request.max_new as usize - 1 } else { 0 };
         let text = &self.tokens()[..self.cached + self.reading];
         Part { source: self.source, text, rows: self.reading, room }
     }
@@ -97,13 +87,14 @@ impl Sequence {
     /// Takes its draws, up to the first that is not the drafted token or that ends the request. The
     /// draws after that one followed a text that never came to be.
     pub fn accept(&mut self, drawn: &[Token]) -> Progress {
-        let Request { id, context, stop, .. } = &mut self.request;
+        let Request { id, context, max_new, stop, .. } = &mut self.request;
         let right = self.draft.drain(..).zip(drawn);
         let kept =
             right.take_while(|&(drafted, &token)| drafted == token && !stop.contains(&token));
         let tokens = drawn[..=kept.count()].to_vec();
         context.extend(&tokens);
-        let finished = context.len() == self.end || stop.contains(&tokens[tokens.len() - 1]);
+        *max_new -= tokens.len() as u32;
+        let finished = *max_new == 0 || stop.contains(&tokens[tokens.len() - 1]);
         Progress { id: *id, tokens, finished }
     }
 }

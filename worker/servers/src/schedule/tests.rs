@@ -25,95 +25,66 @@ fn schedule(limits: Limits, requests: impl IntoIterator<Item = Request>) -> Sche
     schedule
 }
 
-fn sent(schedule: &mut Schedule) -> Vec<RequestId> {
-    schedule.dispatch().iter().map(|(id, _)| *id).collect()
+fn opened(schedule: &mut Schedule) -> Vec<RequestId> {
+    schedule.dispatch().iter().map(|request| request.id).collect()
 }
 
-fn reported_after(
-    schedule: &mut Schedule,
-    id: RequestId,
-    tokens: &[Token],
-) -> Vec<(RequestId, bool)> {
-    schedule.receive(id, tokens.to_vec(), Duration::ZERO);
-    schedule.release().iter().map(|progress| (progress.id, progress.finished)).collect()
+fn answer(id: RequestId, trace: RequestId, context: usize) -> Request {
+    Request { id, brief: true, max_new: 16, ..thinking(trace, context) }
 }
 
 #[test]
-fn a_chunk_that_stops_early_is_reported_only_with_its_peers() {
-    let mut schedule = schedule(ROOMY, [thinking(1, 1), thinking(2, 1)]);
-    assert_eq!(sent(&mut schedule), [1, 2]);
-    schedule.submit(thinking(3, 1));
-    assert_eq!(sent(&mut schedule), [3]);
-
-    assert_eq!(reported_after(&mut schedule, 1, &[5, STOP]), []);
-    assert_eq!(reported_after(&mut schedule, 2, &[5; 256]), [(1, true), (2, false)]);
+fn answers_go_first_and_then_the_longest_while_the_cache_has_room_for_them_to_grow() {
+    let limits = Limits { cache: Some(4000), ..ROOMY };
+    let requests = [thinking(1, 100), thinking(2, 900), thinking(3, 500), answer(4, 4, 3000)];
+    let schedule = &mut schedule(limits, requests);
+    assert_eq!(opened(schedule), [4, 2, 3]);
+    assert!(opened(schedule).is_empty() && !schedule.has_room());
+    schedule.submit(answer(5, 5, 3000));
+    assert_eq!(opened(schedule), [5]);
+    schedule.remove(2);
+    assert_eq!(opened(schedule), [1]);
 }
 
 #[test]
-fn a_short_chunk_and_an_answer_do_not_wait_for_a_long_chunk() {
-    let requests = [
-        thinking(1, 1),
-        Request { max_new: 2, ..thinking(2, 1) },
-        Request { brief: true, ..thinking(3, 1) },
-    ];
-    let mut schedule = schedule(ROOMY, requests);
-    let lengths: Vec<u32> = schedule.dispatch().iter().map(|(_, chunk)| chunk.max_new).collect();
-    assert_eq!(lengths, [8, 256, 2]);
-    assert_eq!(reported_after(&mut schedule, 3, &[5; 8]), [(3, false)]);
-    assert_eq!(reported_after(&mut schedule, 2, &[5; 2]), [(2, true)]);
+fn the_shortest_stream_pauses_when_the_cache_is_outgrown_and_goes_on_from_its_last_token() {
+    let long = |id| Request { max_new: 4000, ..thinking(id, 10) };
+    let schedule = &mut schedule(Limits { cache: Some(4000), ..ROOMY }, [long(1), long(2)]);
+    assert_eq!(opened(schedule), [1, 2]);
+    schedule.receive(1, &[5; 1700]);
+    schedule.receive(2, &[5; 1800]);
+    assert!(schedule.pause().is_empty());
+    schedule.receive(2, &[5; 100]);
+    assert_eq!(schedule.pause(), [1]);
+    assert!(opened(schedule).is_empty());
+    schedule.remove(2);
+    let request = schedule.dispatch().remove(0);
+    assert_eq!((request.context.len(), request.max_new), (1710, 2300));
 }
 
 #[test]
-fn when_the_cache_is_short_answers_go_first_and_then_the_longest_traces() {
-    let requests = [
-        thinking(1, 10),
-        thinking(2, 600),
-        thinking(3, 500),
-        Request { brief: true, ..thinking(4, 100) },
-    ];
-    let mut schedule = schedule(Limits { cache: Some(1700), ..ROOMY }, requests);
-    assert_eq!(sent(&mut schedule), [4, 2, 3]);
-    assert!(!schedule.has_room());
-    assert_eq!(sent(&mut schedule), [0; 0]);
-    schedule.cancel(2);
-    assert_eq!(sent(&mut schedule), [1]);
+fn in_slots_a_trace_waits_for_its_answer() {
+    let limits = Limits { slots: Some(2), ..ROOMY };
+    let schedule = &mut schedule(limits, [thinking(1, 300), answer(9, 1, 310)]);
+    assert_eq!(opened(schedule), [9]);
+    schedule.remove(9);
+    assert_eq!(opened(schedule), [1]);
 }
 
 #[test]
-fn a_request_larger_than_our_share_of_the_cache_runs_alone() {
-    let mut schedule =
-        schedule(Limits { cache: Some(100), ..ROOMY }, [thinking(1, 90), thinking(2, 80)]);
-    assert_eq!(sent(&mut schedule), [1]);
-}
-
-#[test]
-fn on_a_server_with_slots_a_trace_goes_on_once_its_answer_has_left_the_slot() {
-    let answer = Request { id: 9, brief: true, ..thinking(1, 310) };
-    let requests = [thinking(1, 300), answer, thinking(2, 10), thinking(3, 5)];
-    let mut schedule = schedule(Limits { slots: Some(2), ..ROOMY }, requests);
-    assert_eq!(sent(&mut schedule), [9, 2]);
-    assert_eq!(reported_after(&mut schedule, 9, &[STOP]), [(9, true)]);
-    assert_eq!(sent(&mut schedule), [1]);
-}
-
-#[test]
-fn slots_that_overflow_a_shared_context_take_turns_and_a_second_overflow_is_final() {
-    let mut schedule =
-        schedule(Limits { slots: Some(4), ..ROOMY }, [thinking(1, 3000), thinking(2, 2000)]);
-    assert_eq!(sent(&mut schedule), [1, 2]);
-    assert!(schedule.overflowed(2) && schedule.overflowed(1));
-    assert_eq!(sent(&mut schedule), [1]);
+fn slots_that_overflow_take_turns_and_a_second_overflow_is_final() {
+    let limits = Limits { context: 2000, cache: None, slots: Some(2) };
+    let schedule = &mut schedule(limits, [thinking(1, 10), thinking(2, 10)]);
+    assert_eq!(opened(schedule), [1, 2]);
+    assert!(schedule.overflowed(1) && schedule.overflowed(2));
+    assert_eq!(opened(schedule), [1]);
     assert!(!schedule.overflowed(1));
 }
 
 #[test]
-fn answers_take_no_seats_but_are_bounded_too() {
-    let admitted = |brief| {
-        let mut schedule = Schedule::new(ROOMY);
-        (0..).find(|&id| {
-            schedule.submit(Request { brief, ..thinking(id, 1) });
-            !schedule.has_room()
-        })
-    };
-    assert_eq!((admitted(false), admitted(true)), (Some(31), Some(255)));
+fn no_trace_begins_while_many_wait_for_their_first_token() {
+    let schedule = &mut schedule(ROOMY, (0..MOST_UNHEARD as u64).map(|id| thinking(id, 1)));
+    assert!(!schedule.has_room());
+    schedule.receive(0, &[5]);
+    assert!(schedule.has_room());
 }

@@ -4,8 +4,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::Bytes;
+use axum::body::{Body, Bytes};
 use axum::http::{StatusCode, Uri};
+use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 use thinkcap_engine::{Engine, Request, Sampling, Token};
 use thinkcap_error::is_permanent;
@@ -16,7 +17,10 @@ use tokio::runtime::Runtime;
 pub const STOP: Token = 2;
 pub const KEY: &str = "sk-very-secret";
 
-/// A status and a body.
+/// In a stream, stands for the server going quiet for good.
+pub const HANG: &str = "hang";
+
+/// A status and a body. An array is streamed, with an event for each of its values.
 pub type Answer = (u16, Value);
 
 pub struct Fake {
@@ -47,7 +51,7 @@ impl Fake {
                 }
                 path => describe(path, &said.lock().unwrap()),
             };
-            (StatusCode::from_u16(status).unwrap(), axum::Json(reply))
+            (StatusCode::from_u16(status).unwrap(), send(reply))
         };
         let runtime = Runtime::new().unwrap();
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
@@ -60,6 +64,7 @@ impl Fake {
             longest: 1000,
             sample_ids: vec![7, 8],
             start_deadline: Duration::from_secs(60),
+            quiet: Duration::from_secs(60),
         };
         runtime.spawn(axum::serve(listener, Router::new().fallback(handler)).into_future());
         Self { options, calls, weights, _runtime: runtime }
@@ -96,10 +101,24 @@ impl Fake {
     }
 }
 
+/// Events go out in pieces that do not end where they do, among comments.
+fn send(reply: Value) -> Body {
+    let Value::Array(events) = reply else { return format!("{reply:#}").into() };
+    let hangs = events.last().is_some_and(|last| last == HANG);
+    let events = events.iter().filter(|event| *event != HANG);
+    let text: String = events.map(|event| format!(": ping\r\ndata: {event}\r\n\r\n")).collect();
+    let pieces: Vec<_> = text.as_bytes().chunks(1001).map(<[u8]>::to_vec).collect();
+    let pings = stream::repeat(()).take(if hangs { usize::MAX } else { 0 }).then(|()| async {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+        b": ping\n\n".to_vec()
+    });
+    Body::from_stream(stream::iter(pieces).chain(pings).map(Ok::<_, std::io::Error>))
+}
+
 fn describe(path: &str, weights: &str) -> Answer {
     let reply = match path {
         "/v1/models" => {
-            json!({"data": [{"id": "org/model", "root": weights, "max_model_len": 4096}]})
+            json!({"data": [{"id": "org/model", "root": weights, "max_model_len": 40960}]})
         }
         "/server_info" => {
             json!({"max_total_num_tokens": 2049, "max_req_input_len": 2048, "status": "ready"})

@@ -7,32 +7,29 @@ use thinkcap_servers::Kind;
 
 use crate::fake::{Answer, Fake, KEY, STOP, filler, request};
 
-fn completion(tokens: &[Token], reason: &str) -> Answer {
-    (200, json!({"choices": [{"token_ids": tokens, "finish_reason": reason}]}))
+/// An event for each token. The last gives the reason, if there is one.
+pub fn events(tokens: &[Token], reason: Option<&str>) -> Vec<Value> {
+    let event =
+        |ids: &[Token], reason| json!({"choices": [{"token_ids": ids, "finish_reason": reason}]});
+    let (most, last) = tokens.split_at(tokens.len().saturating_sub(1));
+    most.chunks(1).map(|ids| event(ids, None)).chain([event(last, reason)]).collect()
 }
 
-fn sound(body: &Value) -> Answer {
+fn completion(tokens: &[Token], reason: &str) -> Answer {
+    (200, events(tokens, Some(reason)).into())
+}
+
+pub fn sound(body: &Value) -> Answer {
     completion(&filler(&body["max_tokens"]), "length")
 }
 
 /// A vLLM that passes the first check, and then gives one answer.
-fn vllm_that_gives(answer: Answer) -> Fake {
+pub fn vllm_that_gives(answer: Answer) -> Fake {
     Fake::new(Kind::Vllm, move |call, body| if call == 0 { sound(body) } else { answer.clone() })
 }
 
 #[test]
-fn each_chunk_continues_the_last_with_a_seed_of_its_own() {
-    let fake = Fake::new(Kind::Vllm, |_, body| sound(body));
-    assert_eq!(fake.sample(600).unwrap(), [5; 600]);
-    let calls = &fake.calls()[1..];
-    let lengths: Vec<usize> =
-        calls.iter().map(|call| call["prompt"].as_array().unwrap().len()).collect();
-    assert_eq!(lengths, [1, 257, 513]);
-    assert!(calls[0]["seed"] != calls[1]["seed"] && calls[1]["seed"] != calls[2]["seed"]);
-}
-
-#[test]
-fn an_outage_is_waited_out_and_the_chunk_is_asked_for_again_unchanged() {
+fn an_outage_is_waited_out_and_the_call_is_made_again_unchanged() {
     let fake = Fake::new(Kind::Vllm, |call, body| match call {
         1..=3 => ([503, 429, 500][call - 1], json!({})),
         _ => sound(body),
@@ -103,25 +100,6 @@ fn a_full_context_that_looks_like_our_limit_is_an_error() {
         )
     });
     assert!(fake.refusal(10).contains("context is full"));
-}
-
-#[test]
-fn a_drain_returns_the_chunks_in_flight_and_starts_no_more() {
-    // The first try fails, so the chunk is still in flight when the step that sent it has ended.
-    let fake =
-        Fake::new(
-            Kind::Vllm,
-            |call, body| if (1..=4).contains(&call) { (503, json!({})) } else { sound(body) },
-        );
-    let mut engine = fake.connect().unwrap();
-    engine.submit(request(600));
-    let mut progress = engine.step().unwrap();
-    progress.extend(engine.drain().unwrap());
-    assert_eq!(
-        progress.iter().map(|step| (step.tokens.len(), step.finished)).collect::<Vec<_>>(),
-        [(256, false)]
-    );
-    assert_eq!(fake.calls().len(), 6);
 }
 
 #[test]

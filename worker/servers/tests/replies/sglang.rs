@@ -18,7 +18,7 @@ fn sound(body: &Value) -> Answer {
     generation(body, &ids, ids.len(), json!({"type": "length", "length": ids.len()}))
 }
 
-/// A server that is sound but for the first chunk.
+/// A server that is sound but for the first call after the check.
 fn sglang_that_gives(ids: &'static [Token], new: usize, reason: Value) -> Fake {
     Fake::new(Kind::Sglang, move |call, body| match call {
         1 => generation(body, ids, new, reason.clone()),
@@ -49,6 +49,21 @@ fn its_context_is_no_longer_than_its_cache_allows() {
 fn prompt_tokens_before_the_output_are_left_out() {
     let fake = sglang_that_gives(&[STOP, 7, 5, STOP], 2, json!({"type": "stop", "matched": STOP}));
     assert_eq!(fake.sample(9).unwrap(), [5, STOP]);
+}
+
+#[test]
+fn events_may_hold_all_tokens_so_far_or_only_the_new_ones() {
+    for incremental in [false, true] {
+        let fake = Fake::new(Kind::Sglang, move |call, body| {
+            let event = |(seen, count): (usize, usize)| {
+                let ids = &[3, 4, 5, STOP][if incremental { seen } else { 0 }..count];
+                let reason = (count == 4).then(|| json!({"type": "stop", "matched": STOP}));
+                generation(body, ids, count, reason.into()).1
+            };
+            if call == 0 { sound(body) } else { (200, json!([(0, 1), (1, 3), (3, 4)].map(event))) }
+        });
+        assert_eq!(fake.sample(9).unwrap(), [3, 4, 5, STOP]);
+    }
 }
 
 #[test]
