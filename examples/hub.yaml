@@ -17,4 +17,4 @@ spec:
     probe: [0, 16, 32, 64, 128]
     targets: [256, 512]
     answerTokens: 16
-  purchase: Scout                   # continue a random few traces, and buy what they confirm
+  purchase: Estimate                # continue a sample, until each target is known to 3 points

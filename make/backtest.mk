@@ -1,4 +1,4 @@
-# DATA is a folder with records/ and lengths/. docs/method.md says where they come from.
+# DATA is a folder with records/, small-models/ and lengths/. docs/method.md says where they come from.
 DATA ?= ../shared/data
 BACKTEST = $(CARGO) run --release --locked --quiet -p thinkcap-campaign --example backtest --
 

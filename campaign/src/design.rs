@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use thinkcap_crds::{CampaignSpec, Traces};
+use thinkcap_crds::{CampaignSpec, RuleSettings, Traces};
 
-use crate::{Look, Summary};
+use crate::{Look, Purpose, Summary};
 
 /// The budgets and the rule.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,6 +19,8 @@ pub struct Design {
     pub saturation: f64,
     /// Purchases follow the first.
     pub deltas: Vec<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub precision: Option<f64>,
 }
 
 impl Design {
@@ -29,7 +31,17 @@ impl Design {
             paired: spec.traces == Traces::Shared,
             saturation: spec.rule.saturation,
             deltas: spec.rule.deltas.clone(),
+            precision: spec.rule.precision,
         }
+    }
+
+    /// The delta that advice and purchases follow.
+    pub fn delta(&self) -> f64 {
+        self.deltas.first().copied().unwrap_or(1.0)
+    }
+
+    pub fn precision(&self) -> f64 {
+        self.precision.unwrap_or(RuleSettings::PRECISION)
     }
 
     pub fn probe_top(&self) -> u32 {
@@ -48,14 +60,18 @@ pub struct Evidence {
     pub model: String,
     pub benchmark: String,
     pub holdout: bool,
-    /// No token beyond the probe top was in the store before the freeze.
-    pub blind: bool,
+    /// No token beyond the probe top was in the store before the freeze, if that is known.
+    pub blind: Option<bool>,
     /// How many options a multiple-choice item has.
     pub options: Option<u32>,
     /// Whole cells only, by budget.
     pub cells: BTreeMap<u32, Summary>,
-    /// Every look that the scout has taken.
+    /// The samples that were asked for, even if they need no trace.
+    pub sampling: Vec<Purpose>,
+    /// What they have shown.
     pub looks: Vec<Look>,
+    /// The targets that are bought whatever the purchase.
+    pub approved: Vec<u32>,
     /// By budget.
     pub gpu_hours: BTreeMap<u32, f64>,
 }

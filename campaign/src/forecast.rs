@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use thinkcap_crds::{Call, CurveBand, CurveForecast, Flag, Rule, Screen, SurvivalForecast};
 
 use crate::curve::Curve;
-use crate::stats::{measured, reaches, share};
+use crate::estimate::Interval;
+use crate::stats::{Z90, measured, reaches, share};
 use crate::survival::{Constants, Lengths, Outlook, Tokens};
 use crate::{Design, Evidence, FreezeError, Summary, rule};
 
@@ -14,6 +15,8 @@ use crate::{Design, Evidence, FreezeError, Summary, rule};
 const UNTESTED_MARGIN: (f64, f64) = (0.864, 0.928);
 /// An Indifferent pair with this share of cap hits at the probe top is flagged.
 const OFTEN_CAPPED: f64 = 0.2;
+/// One step's part of a gain may be this many times its forecast part, or as many times less.
+const STEP_DOUBT: f64 = 1.25;
 
 /// A pair's probe, forecasts and calls.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,7 +81,7 @@ impl PairForecast {
             model: pair.model.clone(),
             benchmark: pair.benchmark.clone(),
             holdout: pair.holdout,
-            blind: pair.blind,
+            blind: pair.blind == Some(true),
             paired: design.paired,
             options: pair.options,
             saturation: measured(saturation),
@@ -94,6 +97,39 @@ impl PairForecast {
     pub fn top(&self) -> (u32, &Summary) {
         let (budget, cell) = self.probe.last_key_value().expect("a frozen pair has a probe");
         (*budget, cell)
+    }
+
+    /// The cell at the probe top, and at each target if it is whole.
+    pub(crate) fn whole_cells<'a>(&'a self, known: &'a Evidence) -> Vec<Option<&'a Summary>> {
+        let targets = self.targets.iter().map(|target| known.cells.get(&target.budget));
+        [Some(self.top().1)].into_iter().chain(targets).collect()
+    }
+
+    /// The frozen gain between two budgets, numbered from the probe top. It is the survival
+    /// forecast's, or with independent traces the curve's.
+    pub(crate) fn forecast_gain(&self, from: usize, to: usize) -> Interval {
+        let over_top = |budget: usize| {
+            let TargetForecast { survival, curve, .. } = self.targets[budget - 1];
+            let at_top = curve.accuracy - curve.gain;
+            let curve =
+                Interval { gain: curve.gain, low: curve.low - at_top, high: curve.high - at_top };
+            survival.map_or(curve, |SurvivalForecast { gain, low, high }| Interval {
+                gain,
+                low,
+                high,
+            })
+        };
+        let whole = over_top(to);
+        if from == 0 {
+            return whole;
+        }
+        let gain = whole.gain - over_top(from).gain;
+        let part = if whole.gain > 0.0 { (gain / whole.gain).clamp(0.0, 1.0) } else { 1.0 };
+        // Few traces turn in one step, and their number varies by chance.
+        let chance = Z90 * (gain.abs() / self.top().1.responses() as f64).sqrt();
+        let reach = |end: f64| libm::hypot(end - gain, chance);
+        let (low, high) = (whole.low * part / STEP_DOUBT, whole.high * part * STEP_DOUBT);
+        Interval { gain, low: gain - reach(low), high: gain + reach(high) }
     }
 
     /// The most that any budget can gain, if the traces are shared.

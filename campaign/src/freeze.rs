@@ -64,7 +64,16 @@ pub struct Freeze {
 impl Freeze {
     /// Fits, screens and calls every pair from its probe cells alone. `inputs` is kept as it is.
     pub fn make(design: &Design, inputs: Value, pairs: &[Evidence]) -> Result<Self, FreezeError> {
-        let constants = Constants::default();
+        Self::with_constants(design, Constants::default(), inputs, pairs)
+    }
+
+    /// The same with other constants, which a backtest fits with a model left out.
+    pub fn with_constants(
+        design: &Design,
+        constants: Constants,
+        inputs: Value,
+        pairs: &[Evidence],
+    ) -> Result<Self, FreezeError> {
         let pairs = pairs.iter().map(|pair| PairForecast::make(design, pair, &constants));
         Self::seal(design, constants, inputs, pairs.collect::<Result<_, _>>()?)
     }

@@ -12,11 +12,13 @@ pub struct Methods {
     pub curve: u32,
     /// The survival forecast, and the forecast of tokens.
     pub survival: u32,
+    /// What the scout buys by: its own calls in version 1, and then the advice.
+    pub scout: u32,
 }
 
 impl Methods {
-    pub(crate) const FIRST: Self = Self { curve: 1, survival: 1 };
-    pub const CURRENT: Self = Self { curve: 1, survival: 1 };
+    pub(crate) const FIRST: Self = Self { curve: 1, survival: 1, scout: 1 };
+    pub const CURRENT: Self = Self { curve: 1, survival: 2, scout: 2 };
 
     /// The names of those that this thinkcap no longer computes in the same way.
     pub fn outdated(self) -> impl Iterator<Item = &'static str> {

@@ -204,6 +204,12 @@ impl Summary {
         self.capped_wrong
     }
 
+    /// The least and the most that more thinking can add to the accuracy: only a capped trace changes.
+    pub(crate) fn gain_bounds(&self) -> (f64, f64) {
+        let capped_right = self.cap_hits.saturating_sub(self.capped_wrong);
+        (-share(capped_right, self.responses), share(self.capped_wrong, self.responses))
+    }
+
     pub(crate) fn accuracy(&self) -> f64 {
         share(self.correct, self.responses)
     }

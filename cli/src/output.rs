@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
 use thinkcap_crds::CampaignStatus;
+use thinkcap_report::terminal;
 
 /// The `-o` option.
 #[derive(clap::Args)]
@@ -20,12 +21,25 @@ enum Format {
     Json,
 }
 
-impl Output {
+/// The options of a command that prints a status.
+#[derive(clap::Args)]
+pub struct StatusOutput {
+    /// Also show every figure of the cells, the forecasts, each rule's calls and their scores
+    #[arg(long)]
+    details: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl StatusOutput {
     pub fn print(&self, name: &str, status: &CampaignStatus) -> anyhow::Result<()> {
         let object = Printed { metadata: serde_json::json!({"name": name}), status };
-        self.print_either(&object, || thinkcap_report::terminal::status(status))
+        let table = if self.details { terminal::with_details } else { terminal::status };
+        self.output.print_either(&object, || table(status))
     }
+}
 
+impl Output {
     pub fn print_either(
         &self,
         object: &impl Serialize,

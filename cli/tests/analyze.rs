@@ -113,3 +113,26 @@ fn public_records_give_their_known_figures() {
     assert_eq!(figures(2), [32768.0, 0.999159, 0.466667]);
     assert_eq!(figures(4), [16384.0, 0.743032, 0.083333]);
 }
+
+#[test]
+fn public_records_fit_a_screen_with_their_advice_and_the_scores_come_on_request() {
+    let Some(folder) = thinkcap_test_support::shared_data("records") else { return };
+    let text = |options: &[&str]| {
+        let files = std::fs::read_dir(&folder).unwrap().map(|file| file.unwrap().path());
+        let mut command = Command::new(env!("CARGO_BIN_EXE_thinkcap"));
+        String::from_utf8(command.arg("analyze").args(files).args(options).output().unwrap().stdout)
+            .unwrap()
+    };
+    let (brief, detailed) = (text(&[]), text(&["--details"]));
+    assert!(brief.lines().count() <= 55 && brief.ends_with("for every pair\n"), "{brief}");
+    assert!(!brief.contains("Scorecard") && detailed.contains("Scorecard"));
+    assert!(detailed.ends_with(&brief) && !detailed.contains("NotBlind"));
+}
+
+#[test]
+fn a_hosted_model_that_stopped_thinking_is_not_advised_to_think_longer() {
+    let Some(folder) = thinkcap_test_support::shared_data("failing") else { return };
+    let status = status(analyze(&folder, &["stopped-thinking.csv"]));
+    assert_eq!(status["verdict"], "0 Buy, 3 Skip");
+    assert!(status["pairs"][0]["bestBudget"].as_u64() <= Some(2048));
+}

@@ -61,7 +61,7 @@ impl Desk {
 #[test]
 fn init_writes_a_scout_campaign_and_never_overwrites() {
     let desk = Desk::new();
-    assert_eq!(parse_manifest(&desk.exits(0, "init")).unwrap().spec.purchase, Purchase::Scout);
+    assert_eq!(parse_manifest(&desk.exits(0, "init")).unwrap().spec.purchase, Purchase::Estimate);
     assert!(desk.exits(2, "init c.yaml").contains("c.yaml exists"));
     assert_eq!(desk.read("c.yaml"), MANIFEST);
     assert!(desk.exits(2, "init --name ../up").contains("metadata.name"));
@@ -116,6 +116,47 @@ fn buy_changes_one_word_of_a_manifest() {
 }
 
 #[test]
+fn buy_only_adds_to_approved_in_a_manifest_of_any_style() {
+    let desk = Desk::new();
+    let as_json = serde_json::to_string_pretty(&parse_manifest(MANIFEST).unwrap()).unwrap();
+    let with = |list| format!("{MANIFEST}  approved:{list}\n");
+    let listed = "\n  - model: m\n    benchmark: own\n    budget: 100";
+    for text in [MANIFEST.into(), with(" []"), with(listed), as_json] {
+        desk.write("c.yaml", &text);
+        desk.exits(0, "buy c.yaml --only m/own@100");
+        desk.exits(0, "buy c.yaml --only n/aime --only m/own@100");
+        let edited = desk.read("c.yaml");
+        let spec = parse_manifest(&edited).unwrap().spec;
+        assert_eq!((spec.purchase, spec.approved.len()), (Purchase::None, 3), "{edited}");
+        assert_eq!(spec.approved_for("n", "aime"), [100, 1000]);
+        assert!(
+            edited.contains("# until approved") || serde_json::from_str::<Value>(&edited).is_ok()
+        );
+    }
+    assert_eq!(desk.json("plan c.yaml -o json")["targets"]["cells"], 3);
+    assert!(desk.exits(2, "buy c.yaml --only m/own@80").contains("choose from 100, 1000"));
+    assert!(desk.exits(2, "buy c.yaml --only m").contains("MODEL/BENCHMARK"));
+}
+
+#[test]
+fn plan_promises_no_limit_that_does_nothing_and_warns_of_repeated_traces() {
+    let desk = Desk::new();
+    let on_cpus = MANIFEST.replace("source: a/", "gpus: 0, sampling: {temperature: 0}, source: a/");
+    desk.write("c.yaml", format!("{on_cpus}  execution: {{maxGpuHours: 0.001}}\n"));
+    let (text, plan) = (desk.exits(0, "plan c.yaml"), desk.json("plan c.yaml -o json"));
+    assert!(text.contains("Nothing limits m, n") && !text.contains("maxGpuHours stops"), "{text}");
+    assert!(plan["mostGpuHours"].as_f64().unwrap() > 0.01);
+    assert!(plan["warnings"][0].as_str().unwrap().starts_with("m has temperature 0"));
+
+    desk.write(
+        "c.yaml",
+        format!("{MANIFEST}  execution: {{maxGpuHours: 0.01, gpuHourPrice: 300}}\n"),
+    );
+    let plan = desk.json("plan c.yaml -o json");
+    assert_eq!((&plan["mostCost"], &plan["warnings"]), (&json!(3.0), &json!([])));
+}
+
+#[test]
 fn status_reads_what_thinkcap_and_kubectl_save() {
     let desk = Desk::new();
     let status = json!({"phase": "Probing", "progress": "1/2"});
@@ -128,7 +169,10 @@ fn status_reads_what_thinkcap_and_kubectl_save() {
         format!("{MANIFEST}status: {status}").into(),
     ] {
         desk.write("sums.out", bytes);
-        assert_eq!(desk.exits(0, "status sums.out"), "Probing, 1/2 cells\n");
+        assert_eq!(
+            desk.exits(0, "status sums.out"),
+            "Probing, 1/2 cells\nNo advice yet: the probe has not finished\n"
+        );
         assert_eq!(desk.json("status sums.out -o json")["metadata"]["name"], "sums");
     }
     assert!(desk.exits(3, "status sums.out --watch").contains("not decided"));

@@ -42,9 +42,10 @@ fn columns() -> Value {
     json!([
         column("Phase", "string", ".status.phase", 0),
         column("Cells", "string", ".status.progress", 0),
-        column("Calls", "string", ".status.verdict", 0),
+        column("Advice", "string", ".status.verdict", 0),
         column("Purchase", "string", ".spec.purchase", 0),
         column("GPU-hours", "number", ".status.usage.gpuHours", 0),
+        column("Cost", "number", ".status.usage.cost", 0),
         column("Reason", "string", ".status.conditions[?(@.type==\"Ready\")].reason", 0),
         column("Age", "date", ".metadata.creationTimestamp", 0),
         column("Limit", "number", ".spec.execution.maxGpuHours", 1),
@@ -71,15 +72,17 @@ fn spec(mut spec: Schema) {
         "the calls on so many targets would not fit the status; give fewer deltas, or split it",
     );
     spec.rule(
-        "self.purchase != 'Scout' || self.traces == 'Shared'",
-        "purchase: Scout continues the probe's traces, so it needs traces: Shared",
+        "!(self.purchase in ['Scout', 'Estimate']) || self.traces == 'Shared'",
+        "purchase: Scout and Estimate continue the probe's traces, so each needs traces: Shared",
     );
+    approved(&mut spec);
     spec.fixed(&["budgets", "seed", "traces", "rule"]);
     spec.at("seed").range(0, u32::MAX);
     model(spec.named_list("models", limit::MODELS));
     benchmark(spec.named_list("benchmarks", limit::BENCHMARKS));
     budgets(spec.at("budgets"));
     spec.at("rule.saturation").fraction();
+    spec.at("rule.precision").fraction();
     let mut deltas = spec.at("rule.deltas");
     deltas.rule("self.all(a, self.exists_one(b, a == b))", "list each delta once");
     deltas.items(limit::DELTAS).fraction();
@@ -147,6 +150,22 @@ fn benchmark(mut benchmark: Schema) {
         .rule("self.contains('{question}')", "put {question} where the question goes");
 }
 
+fn approved(spec: &mut Schema) {
+    spec.rule(
+        "!has(self.approved) || self.approved.all(cell, cell.budget in self.budgets.targets && \
+         self.models.exists(model, model.name == cell.model) && \
+         self.benchmarks.exists(benchmark, benchmark.name == cell.benchmark))",
+        "each of approved must name one of the models, one of the benchmarks and one of the targets",
+    );
+    let mut list = spec.at("approved");
+    let mut cell = list.items(limit::CELLS);
+    for name in ["model", "benchmark"] {
+        cell.at(name).set("maxLength", limit::NAME_CHARS);
+    }
+    cell.at("budget").range(0, limit::TOKENS);
+    list.set("minItems", 0);
+}
+
 fn budgets(mut budgets: Schema) {
     for (list, most) in [("probe", limit::PROBE_BUDGETS), ("targets", limit::TARGETS)] {
         let mut list = budgets.at(list);
@@ -182,7 +201,9 @@ fn store(mut store: Schema) {
 fn execution(mut execution: Schema) {
     execution.at("shards").range(1, limit::SHARDS);
     execution.at("parallelism").range(1, limit::CELLS as u32);
-    execution.at("maxGpuHours").set("minimum", 0);
+    for amount in ["maxGpuHours", "maxThinkingTokens", "gpuHourPrice"] {
+        execution.at(amount).set("minimum", 0);
+    }
     for name in ["cacheClaimName", "hubToken.name", "priorityClassName", "runtimeClassName"] {
         execution.at(name).object_name();
     }

@@ -22,6 +22,13 @@ pub struct Execution {
     /// Stops all work once this many GPU-hours are spent. Raising it resumes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_gpu_hours: Option<f64>,
+    /// Starts no work that could take the campaign past this many sampled thinking tokens. It also
+    /// holds on a CPU and behind an endpoint. Raising it resumes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_thinking_tokens: Option<u64>,
+    /// What one GPU-hour costs, in any currency. Hours are then also shown as money.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu_hour_price: Option<f64>,
     /// Stops all work, keeping what is done.
     pub suspend: bool,
     /// A PersistentVolumeClaim that keeps downloaded models. By default they are kept on the store's
@@ -70,6 +77,8 @@ impl Default for Execution {
             shards: 1,
             parallelism: 8,
             max_gpu_hours: None,
+            max_thinking_tokens: None,
+            gpu_hour_price: None,
             suspend: false,
             cache_claim_name: None,
             hub_token: None,

@@ -37,12 +37,32 @@ pub struct CampaignSpec {
     pub rule: RuleSettings,
     /// Which targets to run after the freeze. It can be changed later.
     pub purchase: Purchase,
+    /// Targets that are bought in full, whatever `purchase` says. It can be changed later.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approved: Vec<Approval>,
     /// Where records are kept. Needed on a cluster; `thinkcap run` has `--store`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub store: Option<Store>,
     /// How the work is run. It can be changed later.
     #[serde(default)]
     pub execution: Execution,
+}
+
+impl CampaignSpec {
+    /// A pair's approved targets, rising.
+    pub fn approved_for(&self, model: &str, benchmark: &str) -> Vec<u32> {
+        let own =
+            self.approved.iter().filter(|cell| cell.model == model && cell.benchmark == benchmark);
+        let is_approved = |budget: &u32| own.clone().any(|cell| cell.budget == *budget);
+        self.budgets.targets.iter().copied().filter(is_approved).collect()
+    }
+}
+
+impl Model {
+    /// The GPUs that a pod which samples it holds. An endpoint's are somebody else's.
+    pub fn gpus_held(&self) -> u32 {
+        if self.endpoint.is_some() { 0 } else { self.gpus.unwrap_or(1) }
+    }
 }
 
 /// The thinking budgets, in tokens.
@@ -98,23 +118,46 @@ pub struct RuleSettings {
     pub saturation: f64,
     /// The gains worth paying for, as fractions: 0.02 is two points. Purchases follow the first.
     pub deltas: Vec<f64>,
+    /// Half the width of the 90% interval that `purchase: Estimate` aims for. By default 0.03, which
+    /// is three points.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub precision: Option<f64>,
+}
+
+impl RuleSettings {
+    pub const PRECISION: f64 = 0.03;
 }
 
 impl Default for RuleSettings {
     fn default() -> Self {
-        Self { saturation: 0.9, deltas: vec![0.02, 0.05] }
+        Self { saturation: 0.9, deltas: vec![0.02, 0.05], precision: None }
     }
 }
 
-/// `None` stops at the frozen calls. `Rule` runs the targets that the buy rule says to buy. `Scout`
-/// continues a random few traces first, and runs the targets that they confirm. `All` runs every
-/// target.
+/// `None` stops at the frozen calls. `Rule` runs the targets that the study's rule says to buy.
+/// `Scout` continues a random few traces first, and runs the targets that they show to be a Buy.
+/// `Estimate` continues a sample of the traces until each target's accuracy is known to
+/// `rule.precision`, and buys nothing more. `All` runs every target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Purchase {
     None,
     Rule,
     Scout,
+    Estimate,
     All,
+}
+
+/// One target cell.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(!deny_unknown_fields)]
+pub struct Approval {
+    /// The name of one of `models`.
+    pub model: String,
+    /// The name of one of `benchmarks`.
+    pub benchmark: String,
+    /// One of `budgets.targets`.
+    pub budget: u32,
 }
 
 /// Where records are kept: give either `claimName` or `url`.

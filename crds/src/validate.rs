@@ -130,6 +130,24 @@ impl Errors {
         self.require(asks, &field("prompt"), "put {question} where the question goes");
     }
 
+    fn approved(&mut self, spec: &CampaignSpec) {
+        let remedy = format_args!("give at most {} entries", limit::CELLS);
+        self.require(spec.approved.len() <= limit::CELLS, "approved", remedy);
+        let models = spec.models.iter().map(|model| model.name.clone()).collect();
+        let benchmarks = spec.benchmarks.iter().map(|benchmark| benchmark.name.clone()).collect();
+        let targets = spec.budgets.targets.iter().map(u32::to_string).collect();
+        let choices: [(_, Vec<String>); 3] =
+            [("model", models), ("benchmark", benchmarks), ("budget", targets)];
+        for (index, cell) in spec.approved.iter().enumerate() {
+            let given = [&cell.model, &cell.benchmark, &cell.budget.to_string()];
+            for ((field, known), given) in choices.iter().zip(given) {
+                let remedy =
+                    format_args!("no target has {given:?}; choose from {}", known.join(", "));
+                self.require(known.contains(given), &format!("approved[{index}].{field}"), remedy);
+            }
+        }
+    }
+
     fn budgets(&mut self, budgets: &Budgets) {
         self.count("budgets.probe", budgets.probe.len(), limit::PROBE_BUDGETS);
         self.count("budgets.targets", budgets.targets.len(), limit::TARGETS);
@@ -194,10 +212,17 @@ impl CampaignSpec {
         let remedy = "give a fraction above 0 and up to 1, such as 0.9";
         errors.require(fraction(&rule.saturation), "rule.saturation", remedy);
         errors.require(
-            self.purchase != Purchase::Scout || self.traces == Traces::Shared,
+            !matches!(self.purchase, Purchase::Scout | Purchase::Estimate)
+                || self.traces == Traces::Shared,
             "purchase",
-            "Scout continues the probe's traces, so it needs traces: Shared",
+            format_args!(
+                "{:?} continues the probe's traces, so it needs traces: Shared",
+                self.purchase
+            ),
         );
+        let remedy = "give a fraction above 0 and up to 1: 0.03 is three points either way";
+        errors.require(rule.precision.as_ref().is_none_or(fraction), "rule.precision", remedy);
+        errors.approved(self);
         if let Some(store) = &self.store {
             let one = store.claim_name.is_some() != store.url.is_some();
             errors.require(one, "store", "give either claimName or url");
@@ -206,6 +231,8 @@ impl CampaignSpec {
         errors.within("execution.parallelism", Some(execution.parallelism), 1, limit::CELLS as u32);
         let bounded = execution.max_gpu_hours.is_none_or(|hours| hours >= 0.0);
         errors.require(bounded, "execution.maxGpuHours", "give 0 or more");
+        let priced = execution.gpu_hour_price.is_none_or(|price| price.is_finite() && price >= 0.0);
+        errors.require(priced, "execution.gpuHourPrice", "give 0 or more");
         if errors.0.is_empty() { Ok(()) } else { Err(Invalid(errors.0)) }
     }
 }

@@ -108,7 +108,8 @@ impl OperatorState {
             let task = Task { work, samples: true, shards: 1 };
             spend.charge(&task, cell.gpu_hours.unwrap_or(0.0) * 3600.0);
         }
-        let not_blind = status.findings.decisions.iter().filter(|decision| !decision.blind);
+        let not_blind =
+            status.findings.decisions.iter().filter(|decision| decision.blind == Some(false));
         let freeze_pin = status.freeze.as_ref().map(|freeze| FreezePin {
             sha256: freeze.sha256.clone(),
             not_blind: not_blind

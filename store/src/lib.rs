@@ -4,6 +4,7 @@
 //! that is not running async code.
 
 mod campaign;
+mod capped;
 mod catalog;
 mod items;
 mod losses;
@@ -15,10 +16,10 @@ pub mod records;
 mod recount;
 mod reread;
 mod rows;
-mod scout;
 mod state;
 mod summaries;
 pub mod tokenizer;
+mod unsampled;
 mod verify;
 
 pub use campaign::CampaignStore;
@@ -29,7 +30,6 @@ pub use pins::{Close, Markers, PinnedBenchmark, PinnedModel, changed};
 pub use prompts::{Prompt, PromptWriter};
 pub use reread::reread;
 pub use rows::{Row, Rows};
-pub use scout::CappedTraces;
 pub use state::{SavedState, SpendFile};
 pub use summaries::Summaries;
 pub use verify::{Verified, verify};

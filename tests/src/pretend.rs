@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use kube::{Api, Client};
 use serde_json::{Value, json};
 use thinkcap_campaign::{
-    BenchmarkPin, Campaign, Design, Look, ModelPin, ModelSize, Pair, Plan, Platform, Report,
-    Response, Stored, Summary, Task, Work,
+    BenchmarkPin, Campaign, CappedTraces, Design, ModelPin, ModelSize, Pair, Plan, Platform,
+    Report, Response, Stored, Summary, Task, Work,
 };
 use thinkcap_crds::{BudgetCampaign, CampaignSpec};
 use thinkcap_operator::observe::{Observed, RawCampaign};
@@ -71,10 +71,11 @@ impl Pretend {
                 let summaries = budgets.iter().map(summary).collect();
                 Report::Measured { summaries, stored: self.stored(spec, pair), grader: 1 }
             }
-            Work::Scout { pair, budgets, traces, .. } => {
-                let look =
-                    |&budget: &u32| self.look(spec, pair, budget, *traces, (shard, task.shards));
-                let looks = budgets.iter().map(look).collect();
+            Work::Scout { pair, purpose, budgets, traces, freeze } => {
+                let capped = self.capped(spec, pair, freeze);
+                let is_ours = |item| item % u64::from(task.shards) == u64::from(shard);
+                let look = |&budget: &u32| capped.look(*purpose, budget, *traces, is_ours);
+                let looks = budgets.iter().map(look).collect::<Option<_>>().expect("all are known");
                 Report::Scouted { looks, stored: self.stored(spec, pair), grader: 1 }
             }
         }
@@ -190,25 +191,15 @@ impl Pretend {
         summary
     }
 
-    fn look(
-        &self,
-        spec: &CampaignSpec,
-        pair: &Pair,
-        budget: u32,
-        traces: u64,
-        (shard, shards): (u32, u32),
-    ) -> Look {
-        let of_item = |item| {
-            let at = |budget| self.item(spec, pair, item, budget);
-            at(spec.budgets.probe_top()).into_iter().zip(at(budget)).map(move |both| (item, both))
-        };
-        let capped = (0..self.items).flat_map(of_item).filter(|(_, (top, _))| top.hit_cap);
-        let mut look = Look::at(budget);
-        for (_, (top, after)) in
-            capped.take(traces as usize).filter(|(item, _)| item % shards == shard)
-        {
-            look.add(&top, &after);
+    fn capped(&self, spec: &CampaignSpec, pair: &Pair, freeze: &str) -> CappedTraces {
+        let mut capped = CappedTraces::new(&Design::of(spec), freeze, &pair.model, &pair.benchmark);
+        for item in 0..self.items {
+            let cells: Vec<_> =
+                spec.budgets.all().map(|b| (b, self.item(spec, pair, item, b))).collect();
+            capped.add_item(item.into(), &item.to_string(), 0..self.seeds, |sample, budget| {
+                Some(cells.iter().find(|cell| cell.0 == budget)?.1[sample as usize])
+            });
         }
-        look
+        capped
     }
 }

@@ -29,6 +29,17 @@ impl Pair {
         self.traces().all(|trace| trace.contains_key(&budget))
     }
 
+    /// Some records count their budgets in thousands, and the others in powers of two.
+    pub fn thousand(&self) -> u32 {
+        if self.has(1000) { 1000 } else { 1024 }
+    }
+
+    /// A probe top of so many thousands, and the three halvings below it.
+    pub fn probe(&self, thousands: u32) -> Vec<u32> {
+        let top = thousands * self.thousand();
+        [top / 8, top / 4, top / 2, top].into_iter().filter(|&budget| self.has(budget)).collect()
+    }
+
     pub fn summary(&self, budget: u32) -> Summary {
         let mut summary = Summary::default();
         for traces in self.items.values() {
@@ -80,7 +91,7 @@ struct Row {
     correct: u8,
 }
 
-/// The folders `records` and `lengths`, each with a file `MODEL__BENCHMARK.csv` for each pair.
+/// The folders `records`, `small-models` and `lengths`, each with a file `MODEL__BENCHMARK.csv` for each pair.
 pub struct Data {
     pub records: Vec<Pair>,
     pub lengths: Vec<Uncapped>,
@@ -112,7 +123,8 @@ fn by_item(rows: Vec<Row>) -> BTreeMap<String, Vec<Trace>> {
 
 impl Data {
     pub fn read(folder: &Path) -> Result<Self> {
-        let records = read(&folder.join("records"))?.into_iter();
+        let records =
+            read(&folder.join("records"))?.into_iter().chain(read(&folder.join("small-models"))?);
         let lengths = read(&folder.join("lengths"))?.into_iter();
         Ok(Self {
             records: records

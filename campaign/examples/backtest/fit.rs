@@ -14,16 +14,17 @@ use crate::corpus::{Kind, Sample};
 use crate::data::Pair;
 use crate::table::percent;
 
-const TOPS: [u32; 4] = [1024, 2048, 4096, 8192];
+/// In thousands of tokens.
+const TOPS: [u32; 4] = [1, 2, 4, 8];
 
-/// The probe top and the three halvings below it.
-pub fn probe_of(top: u32) -> Vec<u32> {
-    vec![top / 8, top / 4, top / 2, top]
-}
+/// The quantiles that the forecast and its interval's ends are fitted as. The ends are wider than a
+/// 90% interval's, since all of a new model's targets tend to miss on the same side.
+const LEVELS: [f64; 3] = [0.5, 0.025, 0.975];
 
 /// One probe of one sample, and what came of it at one target.
 pub struct Case {
     pub kind: Kind,
+    /// In thousands of tokens.
     pub top: u32,
     pub outlook: Outlook,
     pub gain: f64,
@@ -32,8 +33,8 @@ pub struct Case {
 }
 
 pub fn cases(samples: &[Sample], constants: &LengthConstants) -> Vec<Case> {
-    let at_top = |(Sample { kind, pair, options }, top): (&Sample, u32)| {
-        let budgets = probe_of(top).into_iter().filter(|&budget| pair.has(budget));
+    let at_top = |(Sample { kind, pair, options }, thousands): (&Sample, u32)| {
+        let (budgets, top) = (pair.probe(thousands).into_iter(), thousands * pair.thousand());
         let probe: BTreeMap<u32, Summary> = budgets.map(|b| (b, pair.summary(b))).collect();
         let lengths = Lengths::fit(&probe, constants);
         let targets = [2 * top, 4 * top, 8 * top, 30000].into_iter();
@@ -41,7 +42,7 @@ pub fn cases(samples: &[Sample], constants: &LengthConstants) -> Vec<Case> {
         let case = |budget| {
             Some(Case {
                 kind: *kind,
-                top,
+                top: thousands,
                 outlook: Outlook::new(&probe, &lengths, *options, budget)
                     .filter(|o| o.open > 0.0)?,
                 gain: pair.gain(top, budget),
@@ -56,7 +57,9 @@ pub fn cases(samples: &[Sample], constants: &LengthConstants) -> Vec<Case> {
 
 /// The logarithm of sigma, from the slope of the normal scores of the cap hits.
 fn log_sigma(pair: &Pair) -> f64 {
-    let budgets = (8..=14).map(|power| 1 << power).filter(|&budget| pair.has(budget));
+    let budgets = (0..=6)
+        .map(|doublings| (pair.thousand() / 4) << doublings)
+        .filter(|&budget| pair.has(budget));
     let (logs, scores): (Vec<f64>, Vec<f64>) = budgets
         .map(|budget| (f64::from(budget).ln(), pair.mean(budget, |r| (!r.hit_cap).into())))
         .filter(|(_, ended)| (0.005..0.99).contains(ended))
@@ -73,7 +76,7 @@ fn fit_lengths(samples: &[Sample]) -> LengthConstants {
     let with = |token_misfit| LengthConstants { log_sigma, log_sigma_spread, token_misfit };
     let covers = |constants: &LengthConstants| {
         let covered = cases(samples, constants).into_iter().map(|c| (c.kind, c.tokens_covered()));
-        covered.into_group_map().into_values().all(|kind| percent(kind.into_iter()) >= 90.0)
+        covered.into_group_map().into_values().all(|kind| percent(kind) >= 90.0)
     };
     (0..10).map(|tenths| with(f64::from(tenths) / 10.0)).find(covers).unwrap_or(with(1.0))
 }
@@ -93,13 +96,13 @@ impl Case {
         source / (0.01 + 0.25 / self.outlook.open).sqrt()
     }
 
-    /// The pinball loss, which is least when the three figures are the 50th, 5th and 95th percentiles.
+    /// The pinball loss, which is least when the three figures are those quantiles.
     fn loss(&self, constants: &TurningConstants) -> f64 {
         let turned = self.gain / self.outlook.ceiling;
         let pinball = |(figure, level): (f64, f64)| {
             f64::max(level * (turned - figure), (level - 1.0) * (turned - figure))
         };
-        self.outlook.turning(constants).into_iter().zip([0.5, 0.05, 0.95]).map(pinball).sum()
+        self.outlook.turning(constants).into_iter().zip(LEVELS).map(pinball).sum()
     }
 }
 
@@ -107,30 +110,46 @@ fn rounded(value: f64) -> f64 {
     (value * 1e3).round() / 1e3
 }
 
-/// Coordinate search: each parameter's step doubles when it helps, and turns back and halves when not.
-fn minimise<const N: usize>(mut best: [f64; N], loss: impl Fn([f64; N]) -> f64) -> [f64; N] {
-    let (mut least, mut steps) = (loss(best), [0.25_f64; N]);
-    for index in (0..N).cycle().take(400 * N) {
-        let mut tried = best;
-        tried[index] += steps[index];
+/// Pattern search. Each parameter's step doubles when it helps, and turns back and halves when not.
+/// After each round the search repeats the round's whole move, which follows a slanted valley.
+fn minimise<const N: usize>(start: [f64; N], loss: impl Fn([f64; N]) -> f64) -> [f64; N] {
+    let (mut best, mut steps) = ((start, loss(start)), [0.25_f64; N]);
+    let improves = |best: &mut ([f64; N], f64), by: [f64; N]| {
+        let tried = std::array::from_fn(|index| best.0[index] + by[index]);
         let found = loss(tried);
-        if found < least {
-            (best, least, steps[index]) = (tried, found, steps[index] * 2.0);
-        } else {
-            steps[index] = if steps[index].abs() < 1e-3 { 0.1 } else { steps[index] / -2.0 };
+        (found < best.1).then(|| *best = (tried, found)).is_some()
+    };
+    for _ in 0..30 {
+        let before = best.0;
+        for index in (0..N).cycle().take(8 * N) {
+            let mut by = [0.0; N];
+            by[index] = steps[index];
+            steps[index] *= if improves(&mut best, by) { 2.0 } else { -0.5 };
         }
+        steps = steps.map(|step| if step.abs() < 1e-3 { 0.02 } else { step });
+        let moved = std::array::from_fn(|index| best.0[index] - before[index]);
+        while improves(&mut best, moved) {}
     }
-    best
+    best.0
 }
 
 pub fn fit(samples: &[Sample]) -> Constants {
     let lengths = fit_lengths(samples);
     let cases = cases(samples, &lengths);
-    let constants = |[base, per_turned, per_ended_wrong, rest @ ..]: [f64; 7]| {
-        let [doublings, shape, below, above] = rest.map(f64::abs);
-        TurningConstants { base, per_turned, per_ended_wrong, doublings, shape, below, above }
+    let constants = |[base, per_turned, per_ended_wrong, rest @ ..]: [f64; 8]| {
+        let [doublings, shape, below, above, below_unresolved] = rest.map(f64::abs);
+        TurningConstants {
+            base,
+            per_turned,
+            per_ended_wrong,
+            doublings,
+            shape,
+            below,
+            above,
+            below_unresolved,
+        }
     };
     let loss = |parameters| cases.iter().map(|c| c.weight() * c.loss(&constants(parameters))).sum();
-    let best = minimise([0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0], loss);
+    let best = minimise([2.0, 1.0, -5.0, 2.0, 1.0, 0.5, 0.5, 0.5], loss);
     Constants { lengths, turning: constants(best.map(rounded)) }
 }

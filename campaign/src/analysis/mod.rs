@@ -12,7 +12,7 @@ use thinkcap_crds::{CampaignStatus, Cell, CellState, FreezeRef, Phase, RuleSetti
 
 use crate::forecast::PairForecast;
 use crate::survival::Constants;
-use crate::{Design, Evidence, Freeze, FreezeError};
+use crate::{Design, Evidence, Freeze, FreezeError, Purpose};
 
 /// A cell that lacks more than a tenth of the probe top's items is another benchmark, or unfinished.
 const FEWEST_ITEMS: f64 = 0.9;
@@ -27,11 +27,10 @@ pub struct Settings {
     pub rule: RuleSettings,
     /// Models to count as holdouts, beside those that the records mark.
     pub holdout: Vec<String>,
-    pub scout: bool,
-    /// Takes the place of the freeze's hash in fixing the scout's order.
-    pub scout_order: Option<String>,
-    /// A backtest fits its own, with a model left out.
-    pub constants: Constants,
+    /// The samples to replay.
+    pub sampling: Vec<Purpose>,
+    /// Takes the place of the freeze's hash in fixing the order of their traces.
+    pub order: Option<String>,
 }
 
 /// Why records cannot be analyzed.
@@ -51,8 +50,10 @@ pub enum AnalysisError {
     NoSuchModel(String),
     #[error("no pair can be forecast:\n{}", .0.join("\n"))]
     NoPair(Vec<String>),
-    #[error("the scout continues the probe's traces, and these records' cells are independent")]
-    ScoutUnpaired,
+    #[error(
+        "--scout and --estimate continue the probe's traces, and these records' cells are independent"
+    )]
+    Unpaired,
     #[error(transparent)]
     Freeze(#[from] FreezeError),
 }
@@ -96,7 +97,7 @@ impl<'a> Pair<'a> {
             model: records.model.clone(),
             benchmark: records.benchmark.clone(),
             holdout: records.holdout,
-            blind: records.blind.unwrap_or(false),
+            blind: records.blind,
             options: records.options,
             cells: design.probe.iter().chain(&design.targets).filter_map(summary).collect(),
             ..Evidence::default()
@@ -127,7 +128,7 @@ impl<'a> Pair<'a> {
         let (name, top) = (self.records.name(), self.design.probe_top());
         let mut notes = Vec::new();
         if !self.design.paired {
-            notes.push(format!("{name} has independent cells, so no ceiling, survival or scout"));
+            notes.push(format!("{name} has independent cells, so no ceiling, survival or sample"));
         } else if pairing::broken_above(self.records, top) {
             notes.push(format!(
                 "{name} has rows above {top} that do not continue its probe's traces, so its ceiling may not hold"
@@ -155,15 +156,15 @@ pub fn analyze(records: &mut Records, settings: &Settings) -> Result<Analysis, A
         return Err(AnalysisError::NoSuchModel(model.clone()));
     }
     let (probe, targets) = budgets::choose(records, settings)?;
-    let RuleSettings { saturation, deltas } = settings.rule.clone();
-    let design = Design { probe, targets, paired: true, saturation, deltas };
+    let RuleSettings { saturation, deltas, precision } = settings.rule.clone();
+    let design = Design { probe, targets, paired: true, saturation, deltas, precision };
     let (mut pairs, mut notes) = pairs(records, &design, settings);
     if pairs.is_empty() {
         return Err(AnalysisError::NoPair(notes));
     }
     let design = Design { paired: pairs.iter().any(|pair| pair.design.paired), ..design };
-    if settings.scout && !design.paired {
-        return Err(AnalysisError::ScoutUnpaired);
+    if !settings.sampling.is_empty() && !design.paired {
+        return Err(AnalysisError::Unpaired);
     }
     notes.extend(pairs.iter().flat_map(|pair| pair.notes(&design)));
     if settings.probe.is_empty() || settings.targets.is_empty() {
@@ -171,16 +172,16 @@ pub fn analyze(records: &mut Records, settings: &Settings) -> Result<Analysis, A
         notes.insert(0, format!("using --probe {probe} --targets {targets}"));
     }
 
-    let constants = settings.constants;
+    let constants = Constants::default();
     let forecasts =
         pairs.iter().map(|pair| PairForecast::make(&pair.design, &pair.evidence, &constants));
     let freeze =
         Freeze::seal(&design, constants, serde_json::Value::Null, forecasts.try_collect()?)?;
-    let order = settings.scout_order.as_deref().unwrap_or(freeze.sha256());
-    for pair in pairs.iter_mut().filter(|pair| settings.scout && pair.design.paired) {
-        if let Some(frozen) = freeze.pair(&pair.records.model, &pair.records.benchmark) {
-            pair.evidence.looks = replay::looks(pair.records, frozen, order, &design.deltas);
-        }
+    let order = settings.order.as_deref().unwrap_or(freeze.sha256());
+    for pair in pairs.iter_mut().filter(|pair| !settings.sampling.is_empty() && pair.design.paired)
+    {
+        pair.evidence.looks = replay::looks(pair, &freeze, order, &settings.sampling);
+        pair.evidence.sampling.clone_from(&settings.sampling);
     }
     Ok(Analysis { status: status(&freeze, pairs), notes })
 }
@@ -210,12 +211,14 @@ fn status(freeze: &Freeze, pairs: Vec<Pair>) -> CampaignStatus {
     let cells = pairs.iter().flat_map(Pair::cells).collect_vec();
     let measured = cells.iter().filter(|cell| cell.state == CellState::Complete).count();
     let sha256 = freeze.sha256().to_owned();
+    let findings = freeze.findings(&pairs.into_iter().map(|pair| pair.evidence).collect_vec());
     CampaignStatus {
+        verdict: findings.verdict(),
         phase: Phase::Complete,
         progress: format!("{measured}/{}", cells.len()),
         freeze: Some(FreezeRef { sha256, frozen_at: None, config_map: None }),
         cells,
-        findings: freeze.findings(&pairs.into_iter().map(|pair| pair.evidence).collect_vec()),
+        findings,
         ..CampaignStatus::default()
     }
 }

@@ -76,7 +76,7 @@ pub(super) struct CellRecords {
 }
 
 impl CellRecords {
-    fn by_item(&self) -> impl Iterator<Item = &[Row]> {
+    pub fn by_item(&self) -> impl Iterator<Item = &[Row]> {
         self.rows.chunk_by(|a, b| a.trace.0 == b.trace.0)
     }
 

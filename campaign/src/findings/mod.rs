@@ -2,20 +2,23 @@
 
 mod best_budget;
 mod cost;
+mod cost_forecast;
 mod decision;
 mod gates;
 mod probe_cost;
 mod scorecard;
 
+use cost::PairCosts;
 use thinkcap_crds::{Decision, Findings, PairFindings, Scope, Screen};
 
 use crate::forecast::PairForecast;
-use crate::{Evidence, Freeze};
+use crate::{Evidence, Freeze, Purpose};
 
 /// A pair's forecasts, evidence and decisions.
 struct Pair<'a> {
     frozen: &'a PairForecast,
     evidence: &'a Evidence,
+    costs: PairCosts,
     decisions: Vec<Decision>,
 }
 
@@ -56,20 +59,25 @@ impl Freeze {
     /// left out.
     pub fn findings(&self, pairs: &[Evidence]) -> Findings {
         let design = self.design();
-        let scouted = pairs.iter().any(|pair| !pair.looks.is_empty());
+        let scouted = pairs.iter().any(|pair| {
+            pair.sampling.contains(&Purpose::Scout)
+                || pair.looks.iter().any(|look| look.purpose.is_scout())
+        });
         let frozen: Vec<_> =
             pairs.iter().filter_map(|known| Some((self.regraded(known)?, known))).collect();
         let pairs: Vec<Pair> = frozen
             .iter()
             .map(|(frozen, evidence)| {
-                let decisions = decision::all(design, frozen, evidence, scouted);
-                Pair { frozen, evidence, decisions }
+                let costs = PairCosts::new(frozen, evidence);
+                let decisions = decision::all(design, frozen, evidence, &costs, scouted);
+                Pair { frozen, evidence, costs, decisions }
             })
             .collect();
         let scorecard = |scope| scorecard::of(&within(&pairs, scope), &design.deltas);
         Findings {
             saturation_line: Some(design.saturation),
             pairs: pairs.iter().map(Pair::findings).collect(),
+            costs: cost::of(&pairs),
             scorecard: scorecard(Scope::All),
             holdout_scorecard: scorecard(Scope::Holdout),
             blind_scorecard: scorecard(Scope::Blind),

@@ -13,6 +13,8 @@ pub(super) struct Milestones {
     pub probed: bool,
     pub frozen: bool,
     pub decided: bool,
+    /// Nothing is approved, and some target may pay.
+    pub needs_approval: bool,
 }
 
 pub(super) fn conditions(
@@ -40,9 +42,14 @@ pub(super) fn conditions(
     let stall = stall(plan, activity);
     let stall = stall.as_ref().map(|(reason, message)| (reason.as_str(), message.as_str()));
     let suspended = matches!(plan, Plan::Hold(Hold::Suspended));
+    let awaiting = milestones.decided && milestones.needs_approval;
     let state = match stall {
         Some(stall) => stall,
         None if suspended => ("Suspended", "set execution.suspend to false to resume"),
+        None if awaiting => (
+            condition::AWAITING_APPROVAL,
+            "purchase is None, so no target runs until `thinkcap buy` sets purchase or approved",
+        ),
         None if milestones.decided => ("Complete", "everything that purchase allows is measured"),
         None => ("Running", "cells remain to be measured"),
     };
@@ -63,6 +70,7 @@ pub(super) fn conditions(
         make(condition::READY, milestones.decided, state),
         make(condition::RECONCILING, !(milestones.decided || suspended || stall.is_some()), state),
         make(condition::STALLED, stall.is_some(), state),
+        make(condition::AWAITING_APPROVAL, awaiting, state),
     ]
 }
 
@@ -73,6 +81,13 @@ fn stall(plan: &Plan, activity: &Activity) -> Option<(String, String)> {
             "SpendLimitReached".into(),
             "execution.maxGpuHours is spent; raise it to resume, and nothing is sampled again"
                 .into(),
+        )),
+        Plan::Hold(Hold::TokenLimit { needed }) => Some((
+            "SpendLimitReached".into(),
+            format!(
+                "the next work could pass execution.maxThinkingTokens; raise it to at least {needed} \
+                 to resume, and nothing is sampled again"
+            ),
         )),
         Plan::Hold(Hold::Suspended) | Plan::Done => None,
         Plan::Run(_) | Plan::Freeze(_) => {

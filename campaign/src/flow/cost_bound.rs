@@ -3,8 +3,8 @@
 use serde::Serialize;
 use thinkcap_crds::{CampaignSpec, Purchase, Traces};
 
-use super::Platform;
 use super::plan::budgets_per_task;
+use super::{Pair, Platform};
 
 /// The most work for some pairs: every trace thinks to its cap, and every answer is as long as it
 /// may be.
@@ -20,7 +20,7 @@ pub struct CostBound {
 
 impl CostBound {
     /// One pair's probe and its targets, when each cell has so many responses.
-    pub fn of_pair(spec: &CampaignSpec, responses: u64) -> [Self; 2] {
+    pub fn of_pair(spec: &CampaignSpec, pair: &Pair, responses: u64) -> [Self; 2] {
         let stage = |budgets: &[u32], from: u32| {
             let thinking = match spec.traces {
                 Traces::Shared => budgets.last().map_or(0, |top| top.saturating_sub(from).into()),
@@ -35,9 +35,17 @@ impl CostBound {
                     .saturating_mul(cells * u64::from(spec.budgets.answer_tokens)),
             }
         };
-        let budgets = &spec.budgets;
-        let targets = if spec.purchase == Purchase::None { &[][..] } else { &budgets.targets };
-        [stage(&budgets.probe, 0), stage(targets, budgets.probe_top())]
+        let [probe, targets] = Self::budgets(spec, pair);
+        [stage(&probe, 0), stage(&targets, spec.budgets.probe_top())]
+    }
+
+    /// A pair's probe, and the targets that it may run.
+    pub fn budgets(spec: &CampaignSpec, pair: &Pair) -> [Vec<u32>; 2] {
+        let targets = match spec.purchase {
+            Purchase::None => spec.approved_for(&pair.model, &pair.benchmark),
+            _ => spec.budgets.targets.clone(),
+        };
+        [spec.budgets.probe.clone(), targets]
     }
 
     /// The Jobs with no GPU: one prepares each model, and one stores the freeze.

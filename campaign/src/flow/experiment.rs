@@ -16,6 +16,7 @@ pub fn experiment(spec: &CampaignSpec) -> Value {
         traces,
         rule,
         purchase: _,
+        approved: _,
         store: _,
         execution: _,
     } = spec;

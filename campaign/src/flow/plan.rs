@@ -4,7 +4,7 @@ use itertools::Itertools;
 use thinkcap_crds::{CampaignSpec, Packing};
 
 use super::{Pair, Results, Spend, Task, Work};
-use crate::{Design, Evidence, Freeze};
+use crate::{Design, Evidence, Freeze, Look, Purpose, Tranche};
 
 /// The most summaries that fit in one termination message.
 const BUDGETS_PER_TASK: usize = 5;
@@ -49,6 +49,10 @@ pub enum Plan {
 pub enum Hold {
     Suspended,
     SpendLimit,
+    /// No task fits `maxThinkingTokens`. One would, if that were this high.
+    TokenLimit {
+        needed: u64,
+    },
     /// The campaign cannot go on as it is. The message names the cause and the remedy.
     Stalled {
         reason: &'static str,
@@ -75,14 +79,9 @@ impl Campaign<'_> {
         if let Err(invalid) = self.spec.validate() {
             return stalled("InvalidSpec", invalid.0.join("; "));
         }
-        let execution = &self.spec.execution;
-        let spent = execution.max_gpu_hours.is_some_and(|most| self.spend.gpu_hours() >= most);
         match self.next_stage() {
-            Plan::Run(_) if execution.suspend => Plan::Hold(Hold::Suspended),
-            Plan::Run(mut tasks) if spent && !tasks.is_empty() => {
-                tasks.retain(|task| task.gpus(self.spec) == 0);
-                if tasks.is_empty() { Plan::Hold(Hold::SpendLimit) } else { Plan::Run(tasks) }
-            }
+            Plan::Run(_) if self.spec.execution.suspend => Plan::Hold(Hold::Suspended),
+            Plan::Run(tasks) => self.within_limits(tasks),
             plan => plan,
         }
     }
@@ -128,7 +127,8 @@ impl Campaign<'_> {
                 .or_else(|| self.next_regrade(freeze, pair))
                 .or_else(|| self.next_purchase(freeze, pair))
         };
-        let tasks = pairs.iter().filter_map(next).collect_vec();
+        let mut tasks = pairs.iter().filter_map(next).collect_vec();
+        self.by_usefulness(freeze, &pairs, &mut tasks);
         if tasks.is_empty() { Plan::Done } else { Plan::Run(tasks) }
     }
 
@@ -141,31 +141,43 @@ impl Campaign<'_> {
         self.next_cells(known, &self.spec.budgets.probe, None)
     }
 
-    /// Grades again, with no GPU, the targets and looks that earlier graders measured.
+    /// Reads again, with no GPU, the targets and looks that earlier graders measured, and the looks
+    /// that an earlier release reported.
     fn next_regrade(&self, freeze: &Freeze, known: &Evidence) -> Option<Task> {
         let pair = pair_of(known);
-        let outdated = &self.results.pair(&pair)?.outdated;
-        self.next_cells(known, &outdated.cells.iter().copied().collect_vec(), Some(freeze)).or_else(
-            || {
-                let &(traces, _) = outdated.looks.first()?;
-                let budgets =
-                    outdated.looks.iter().filter(|look| look.0 == traces).map(|look| look.1);
-                let (budgets, freeze) = (budgets.collect(), freeze.sha256().to_owned());
-                Some(Task::without_gpu(Work::Scout { pair, budgets, traces, freeze }))
-            },
-        )
+        let results = self.results.pair(&pair)?;
+        let cells = results.outdated.cells.iter().copied().collect_vec();
+        self.next_cells(known, &cells, Some(freeze)).or_else(|| {
+            let earlier = results.looks.iter().filter(|look| look.lacks_strata()).map(Look::size);
+            let looks = earlier.chain(results.outdated.looks.iter().copied());
+            // The largest come first, since they stand for the smaller ones.
+            let (purpose, traces, _) = looks.clone().max()?;
+            let budgets = looks.filter(|look| (look.0, look.1) == (purpose, traces));
+            let budgets = budgets.map(|look| look.2).sorted().dedup().collect();
+            Some(Task::without_gpu(tranche_work(
+                pair,
+                Tranche { purpose, budgets, traces },
+                freeze,
+            )))
+        })
     }
 
     /// Tasks that sample beyond the probe top are made only here, from a verified freeze.
     fn next_purchase(&self, freeze: &Freeze, known: &Evidence) -> Option<Task> {
-        let purchases = freeze.purchases(known, self.spec.purchase);
-        let Some(tranche) = purchases.tranche else {
-            return self.next_cells(known, &purchases.buy, Some(freeze));
-        };
-        let pair = pair_of(known);
-        let (shards, freeze) = (self.shards(&pair), freeze.sha256().to_owned());
-        let work = Work::Scout { pair, budgets: tranche.budgets, traces: tranche.traces, freeze };
-        Some(Task { work, samples: true, shards })
+        let mut purchases = freeze.purchases(known, self.spec.purchase);
+        purchases.buy.retain(|budget| !known.cells.contains_key(budget));
+        // One target at a time lets a limit cut off the least useful, unless packing is asked for.
+        let execution = &self.spec.execution;
+        let is_limited =
+            execution.max_gpu_hours.is_some() || execution.max_thinking_tokens.is_some();
+        if is_limited && execution.packing.is_none() {
+            purchases.buy.truncate(1);
+        }
+        self.next_cells(known, &purchases.buy, Some(freeze)).or_else(|| {
+            let (pair, tranche) = (pair_of(known), purchases.tranche?);
+            let shards = self.shards(&pair);
+            Some(Task { work: tranche_work(pair, tranche, freeze), samples: true, shards })
+        })
     }
 
     /// The lowest of the wanted budgets that are not yet measured.
@@ -212,6 +224,7 @@ impl Campaign<'_> {
                 }
             }
             let mut looks = known.looks;
+            looks.retain(|look| !look.lacks_strata());
             // Gains are measured from the probe, so they wait while it is graded again.
             if design.probe.iter().any(|budget| !cells.contains_key(budget)) {
                 cells.retain(|&budget, _| budget <= design.probe_top());
@@ -219,8 +232,12 @@ impl Campaign<'_> {
             }
             Evidence {
                 holdout: self.spec.models.iter().any(|m| m.name == pair.model && m.holdout),
-                blind: (self.freeze)
-                    .map_or(!known.stored.beyond, |f| f.blind(&pair.model, &pair.benchmark)),
+                blind: Some(
+                    (self.freeze)
+                        .map_or(!known.stored.beyond, |f| f.blind(&pair.model, &pair.benchmark)),
+                ),
+                sampling: Purpose::of(self.spec.purchase).into_iter().collect(),
+                approved: self.spec.approved_for(&pair.model, &pair.benchmark),
                 options: self.results.benchmarks.get(&pair.benchmark).and_then(|pin| pin.options),
                 gpu_hours: self.spend.by_budget(&pair, &cells, design.paired),
                 cells,
@@ -238,6 +255,14 @@ pub(super) fn budgets_per_task(spec: &CampaignSpec, platform: Platform) -> usize
         (Some(Packing::Cell), _) | (None, Platform::Cluster) => 1,
         (Some(Packing::Stage), _) | (None, Platform::Machine) => BUDGETS_PER_TASK,
     }
+}
+
+fn tranche_work(
+    pair: Pair,
+    Tranche { purpose, budgets, traces }: Tranche,
+    freeze: &Freeze,
+) -> Work {
+    Work::Scout { pair, purpose, budgets, traces, freeze: freeze.sha256().to_owned() }
 }
 
 pub(super) fn pair_of(known: &Evidence) -> Pair {

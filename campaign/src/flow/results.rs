@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use thinkcap_crds::{Budgets, CampaignSpec};
 
 use super::{BenchmarkPin, ModelPin, ModelSize, Pair, Report, Stored, Task, Work, experiment};
-use crate::{Breakage, Look, Summary};
+use crate::{Breakage, Look, Purpose, Summary};
 
 /// All that finished work has reported.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,8 +41,14 @@ pub(super) struct PairResults {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Outdated {
     pub cells: BTreeSet<u32>,
-    /// The traces and the budget of each look.
-    pub looks: BTreeSet<(u64, u32)>,
+    /// The purpose, the traces and the budget of each look.
+    pub looks: BTreeSet<(Purpose, u64, u32)>,
+}
+
+impl Look {
+    pub(super) fn size(&self) -> (Purpose, u64, u32) {
+        (self.purpose, self.traces(), self.budget)
+    }
 }
 
 impl Outdated {
@@ -135,6 +141,11 @@ impl Results {
         !was_measured
     }
 
+    /// For a look whose answers are in the store, but not yet their grades by today's graders.
+    pub fn regrade_look(&mut self, pair: &Pair, purpose: Purpose, budget: u32, traces: u64) {
+        self.entry(pair).outdated.looks.insert((purpose, traces, budget));
+    }
+
     /// Has every model and benchmark checked again.
     pub fn recheck(&mut self) {
         self.models.clear();
@@ -190,7 +201,7 @@ impl Results {
         if self.grader.is_some_and(|known| known < version) {
             for PairResults { cells, looks, outdated, .. } in self.pairs.values_mut() {
                 outdated.cells.extend(std::mem::take(cells).into_keys());
-                outdated.looks.extend(looks.drain(..).map(|look| (look.traces, look.budget)));
+                outdated.looks.extend(looks.drain(..).map(|look| look.size()));
             }
         }
         self.grader = self.grader.max(Some(version));
@@ -284,15 +295,13 @@ impl Results {
         let is_current = self.adopt_grader(grader);
         let known = self.note_stored(pair, stored);
         for look in looks {
-            let size = (look.traces, look.budget);
+            let size = look.size();
             if !is_current {
                 known.outdated.looks.insert(size);
                 continue;
             }
             known.outdated.looks.remove(&size);
-            if !known.looks.iter().any(|old| (old.traces, old.budget) == size) {
-                known.looks.push(look);
-            }
+            look.keep_in(&mut known.looks);
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use thinkcap_crds::{
-    Call, CampaignStatus, Cell, CellState, Findings, FreezeRef, Phase, Purchase, Rule, Traces,
+    AdviceCall, CampaignStatus, Cell, CellState, Decision, FreezeRef, Phase, Purchase, Traces,
     Usage, condition,
 };
 
@@ -10,10 +10,11 @@ use super::conditions::{Milestones, conditions};
 use super::plan::pair_of;
 use super::{Campaign, Hold, Plan, Task, Work};
 use crate::Evidence;
+use crate::stats::measured;
 
 /// Raise it when the same records would give another status. A status of an earlier version that
 /// `thinkcap run` stored is then rebuilt from them.
-pub const STATUS_VERSION: u32 = 2;
+pub const STATUS_VERSION: u32 = 3;
 
 /// What only the operator or `thinkcap run` can see.
 #[derive(Clone, Debug)]
@@ -81,16 +82,22 @@ impl Campaign<'_> {
         });
         let was_frozen = previous.is_some_and(|status| status.holds(condition::FORECAST_FROZEN));
         let probe = &self.spec.budgets.probe;
+        let could_pay = |target: &Decision| {
+            target.measured_gain.is_none()
+                && target.advice.is_some_and(|a| a.call != AdviceCall::Skip)
+        };
+        let is_unapproved = self.spec.purchase == Purchase::None && self.spec.approved.is_empty();
         let milestones = Milestones {
             probed: pairs.iter().all(|pair| probe.iter().all(|b| pair.cells.contains_key(b))),
             frozen: self.is_published() || (was_frozen && self.frozen_in_status),
             decided: matches!(plan, Plan::Done),
+            needs_approval: is_unapproved && findings.decisions.iter().any(could_pay),
         };
         CampaignStatus {
             observed_generation: activity.generation,
             phase: phase(plan, activity, &milestones),
             progress: format!("{complete}/{wanted}"),
-            verdict: self.verdict(&findings),
+            verdict: findings.verdict(),
             conditions: conditions(&milestones, plan, activity, previous),
             freeze,
             cells,
@@ -102,18 +109,16 @@ impl Campaign<'_> {
     fn cells(&self, known: &Evidence, activity: &Activity) -> Vec<Cell> {
         let pair = pair_of(known);
         let breakage = self.results.pair(&pair).and_then(|results| results.breakage.as_ref());
-        let wanted = self.freeze.map(|freeze| {
-            let purchases = freeze.purchases(known, self.spec.purchase);
-            [purchases.buy, purchases.tranche.map(|t| t.budgets).unwrap_or_default()].concat()
-        });
+        let wanted = match self.freeze {
+            Some(freeze) => freeze.purchases(known, self.spec.purchase).budgets(),
+            None if self.spec.purchase == Purchase::None => known.approved.clone(),
+            None => self.spec.budgets.targets.clone(),
+        };
         let cell = |budget: u32| {
             let has_cell =
                 |task: &Task| task.cells().is_some_and(|(p, b)| *p == pair && b.contains(&budget));
             let mut failed = activity.problems.iter().filter(|t| t.failed).flat_map(|t| &t.task);
-            let skipped = budget > self.spec.budgets.probe_top()
-                && (wanted.as_ref()).map_or(self.spec.purchase == Purchase::None, |wanted| {
-                    !wanted.contains(&budget)
-                });
+            let skipped = budget > self.spec.budgets.probe_top() && !wanted.contains(&budget);
             let summary = known.cells.get(&budget);
             let mut cell = Cell {
                 model: pair.model.clone(),
@@ -131,7 +136,7 @@ impl Campaign<'_> {
                     .get(&budget)
                     .copied()
                     .or(summary.map(|_| 0.0))
-                    .map(hours),
+                    .map(measured),
                 ..Cell::default()
             };
             if let Some(summary) = summary {
@@ -145,43 +150,34 @@ impl Campaign<'_> {
         self.spec.budgets.all().map(cell).collect()
     }
 
-    fn verdict(&self, findings: &Findings) -> Option<String> {
-        let rule = if self.spec.purchase == Purchase::Scout { Rule::Scout } else { Rule::Rule };
-        let delta = *self.spec.rule.deltas.first()?;
-        let calls = findings.decisions.iter().flat_map(|decision| &decision.calls);
-        let calls: Vec<_> = calls.filter(|call| call.rule == rule && call.delta == delta).collect();
-        let buys = calls.iter().filter(|call| call.call == Call::Buy).count();
-        (!calls.is_empty()).then(|| format!("{buys} Buy, {} Skip", calls.len() - buys))
-    }
-
     fn usage(&self, pairs: &[Evidence]) -> Usage {
-        let mut usage = Usage { gpu_hours: hours(self.spend.gpu_hours()), ..Usage::default() };
+        let (gpu_hours, gpu_hour_price) =
+            (measured(self.spend.gpu_hours()), self.spec.execution.gpu_hour_price);
+        let cost = gpu_hour_price.map(|price| measured(price * gpu_hours));
+        let mut usage = Usage { gpu_hours, gpu_hour_price, cost, ..Usage::default() };
         for pair in pairs {
             let sampled = self.results.sampled(&pair_of(pair));
             let thinking = || pair.cells.values().map(|cell| cell.thinking_tokens());
-            let measured: u64 = thinking().sum();
-            // What the scout sampled above the highest measured cell is in none of them.
+            let in_cells: u64 = thinking().sum();
+            // What a sample continued above the highest measured cell is in none of them.
             let distinct = match self.spec.traces {
                 Traces::Shared => thinking().max().unwrap_or(0),
-                Traces::Independent => measured,
+                Traces::Independent => in_cells,
             };
             usage.generated_thinking_tokens += sampled;
-            usage.reused_thinking_tokens += measured - sampled.min(distinct);
+            usage.reused_thinking_tokens += in_cells - sampled.min(distinct);
         }
         usage
     }
-}
-
-/// To a millionth, which is under a hundredth of a second.
-fn hours(hours: f64) -> f64 {
-    (hours * 1e6).round() / 1e6
 }
 
 fn phase(plan: &Plan, activity: &Activity, milestones: &Milestones) -> Phase {
     let scouts = |task: &Task| matches!(task.work, Work::Scout { .. });
     match plan {
         Plan::Done => Phase::Complete,
-        Plan::Hold(Hold::Suspended | Hold::SpendLimit) => Phase::Suspended,
+        Plan::Hold(Hold::Suspended | Hold::SpendLimit | Hold::TokenLimit { .. }) => {
+            Phase::Suspended
+        }
         Plan::Hold(Hold::Stalled { .. }) => Phase::Stalled,
         _ if !activity.problems.is_empty() => Phase::Stalled,
         _ if !milestones.frozen => Phase::Probing,

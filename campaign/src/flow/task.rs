@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use thinkcap_crds::{CampaignSpec, Model};
 
+use crate::Purpose;
 use crate::hash::hash_json;
 
 /// One model on one benchmark, by their names.
@@ -45,8 +46,15 @@ pub enum Work {
     Cells { pair: Pair, budgets: Vec<u32>, freeze: Option<String> },
     /// Copies the freeze to the store.
     Publish { freeze: String },
-    /// Continues the first `traces` capped traces, in the order that the freeze fixes.
-    Scout { pair: Pair, budgets: Vec<u32>, traces: u64, freeze: String },
+    /// Continues the first `traces` capped traces, in the order that the freeze fixes for the purpose.
+    Scout {
+        pair: Pair,
+        #[serde(default, skip_serializing_if = "Purpose::is_scout")]
+        purpose: Purpose,
+        budgets: Vec<u32>,
+        traces: u64,
+        freeze: String,
+    },
 }
 
 /// Work, and how it is run.
@@ -70,13 +78,14 @@ impl Task {
         hash_json(self)[..12].to_owned()
     }
 
-    /// `prepare`, `probe`, `freeze`, `scout` or `target`.
+    /// `prepare`, `probe`, `freeze`, `scout`, `estimate` or `target`.
     pub fn stage(&self) -> &'static str {
         match &self.work {
             Work::Prepare { .. } => "prepare",
             Work::Cells { freeze: None, .. } => "probe",
             Work::Publish { .. } => "freeze",
-            Work::Scout { .. } => "scout",
+            Work::Scout { purpose: Purpose::Scout, .. } => "scout",
+            Work::Scout { purpose: Purpose::Estimate, .. } => "estimate",
             Work::Cells { .. } => "target",
         }
     }
@@ -103,8 +112,7 @@ impl Task {
 
     /// The GPUs that each of its pods asks for.
     pub fn gpus(&self, spec: &CampaignSpec) -> u32 {
-        let model = self.model(spec).filter(|model| self.samples && model.endpoint.is_none());
-        model.map_or(0, |model| model.gpus.unwrap_or(1))
+        self.model(spec).filter(|_| self.samples).map_or(0, Model::gpus_held)
     }
 
     /// The hash of the freeze that must be stored before this task exists.
@@ -148,7 +156,8 @@ impl Assignment {
     pub const FORMAT: u32 = 1;
 
     pub fn new(name: &str, spec: &CampaignSpec, task: &Task) -> Self {
-        let spec = CampaignSpec { execution: Default::default(), ..spec.clone() };
+        let (approved, execution) = Default::default();
+        let spec = CampaignSpec { approved, execution, ..spec.clone() };
         Self { format: Self::FORMAT, name: name.to_owned(), spec, task: task.clone() }
     }
 }

@@ -1,15 +1,23 @@
 //! What a sample of the capped traces says of the net number that turn right.
 
-use super::Look;
-
-/// A beta prior on the share of a stratum that turns.
+/// A beta prior on the share of a pool that turns.
 pub type Prior = (f64, f64);
 pub const ANY_SHARE: Prior = (1.0, 1.0);
+pub const SMALL_SHARE: Prior = (0.5, 1.0);
 /// It gives way after a few traces that do turn.
 pub const SELDOM: Prior = (0.2, 1.0);
 
-/// The chance that 0, 1, … of a stratum's unseen traces turn: a beta-binomial law.
-fn unseen_turns(size: u64, seen: u64, turned: u64, prior: Prior) -> Vec<f64> {
+/// The traces that can turn one way, and what a sample of them did.
+#[derive(Clone, Copy)]
+pub struct Pool {
+    pub size: u64,
+    pub seen: u64,
+    pub turned: u64,
+    pub prior: Prior,
+}
+
+/// The chance that 0, 1, … of the unseen traces turn: a beta-binomial law.
+fn unseen_turns(Pool { size, seen, turned, prior }: Pool) -> Vec<f64> {
     let unseen = size.saturating_sub(seen);
     let (a, b) = (prior.0 + turned as f64, prior.1 + seen.saturating_sub(turned) as f64);
     let n = unseen as f64;
@@ -36,16 +44,11 @@ pub struct NetGain {
 }
 
 impl NetGain {
-    /// `wrong` and `right` count the capped traces by their answer at the probe top.
-    pub fn new(wrong: u64, right: u64, losing: Prior, look: &Look) -> Self {
-        let mut gains_from = unseen_turns(wrong, look.wrong, look.gained, ANY_SHARE);
+    pub fn new(gains: Pool, losses: Pool) -> Self {
+        let mut gains_from = unseen_turns(gains);
         (1..gains_from.len()).rev().for_each(|k| gains_from[k - 1] += gains_from[k]);
-        let seen_right = look.traces.saturating_sub(look.wrong);
-        Self {
-            seen: look.gained as i64 - look.lost as i64,
-            gains_from,
-            losses: unseen_turns(right, seen_right, look.lost, losing),
-        }
+        let seen = gains.turned as i64 - losses.turned as i64;
+        Self { seen, gains_from, losses: unseen_turns(losses) }
     }
 
     /// The chance that the net gain is at least so many traces.
@@ -70,25 +73,29 @@ impl NetGain {
 mod tests {
     use super::*;
 
+    const NONE: Pool = Pool { size: 0, seen: 0, turned: 0, prior: SELDOM };
+
+    fn pool(size: u64, seen: u64, turned: u64) -> Pool {
+        Pool { size, seen, turned, prior: ANY_SHARE }
+    }
+
     #[test]
     fn with_no_sample_every_count_of_wrong_traces_is_equally_likely() {
-        let gain = NetGain::new(9, 0, SELDOM, &Look::at(512));
+        let gain = NetGain::new(pool(9, 0, 0), NONE);
         assert!((gain.at_least(7) - 0.3).abs() < 1e-12);
         assert_eq!(gain.at_least(10), 0.0);
     }
 
     #[test]
     fn a_census_leaves_no_doubt_and_counts_losses_against_the_gain() {
-        let look = Look { traces: 30, wrong: 20, gained: 7, lost: 3, ..Look::at(512) };
-        let gain = NetGain::new(20, 10, SELDOM, &look);
+        let gain = NetGain::new(pool(20, 20, 7), pool(10, 10, 3));
         assert_eq!((gain.at_least(4), gain.at_least(5)), (1.0, 0.0));
         assert_eq!([0.95, 0.5, 0.05].map(|chance| gain.reached_with(chance)), [4; 3]);
     }
 
     #[test]
     fn a_million_traces_overflow_nothing() {
-        let look = Look { traces: 200_000, wrong: 200_000, gained: 100_000, ..Look::at(512) };
-        let median = NetGain::new(1_000_000, 0, SELDOM, &look).reached_with(0.5);
+        let median = NetGain::new(pool(1_000_000, 200_000, 100_000), NONE).reached_with(0.5);
         assert!((499_990..=500_010).contains(&median), "{median}");
     }
 }

@@ -1,30 +1,20 @@
-//! The scout: continue a random sample of the capped traces until the gain is clearly above or
-//! below delta.
+//! The scout: continue a random sample of the capped traces until the advice is clear.
 
 mod gain;
-mod look;
 mod population;
 
-use itertools::Itertools;
-pub use look::{Look, Tranche, scout_rank};
 use population::Population;
 use thinkcap_crds::{Call, ScoutEstimate};
 
 use crate::forecast::PairForecast;
+use crate::sample::TimeModel;
+use crate::{Look, Purpose, Tranche};
 
-/// One pair's scout, as far as its looks have come.
-pub(crate) struct Scout<'a> {
+/// One pair's scout, as far as its looks have come. Budgets are numbered from the probe top.
+pub struct Scout<'a> {
     pair: &'a PairForecast,
     population: Population,
     looks: &'a [Look],
-}
-
-/// Where the scout stands on one target.
-pub(crate) struct Verdict {
-    /// Absent while the target is open.
-    pub call: Option<Call>,
-    /// The look that settled the call, or else the latest.
-    pub look: Look,
 }
 
 impl<'a> Scout<'a> {
@@ -32,36 +22,36 @@ impl<'a> Scout<'a> {
         Self { pair, population: Population::of(pair.top().1, pair.options.is_some()), looks }
     }
 
-    /// Only looks at whole tranches count, and the first that is clear settles the call for good.
-    pub fn verdict(&self, budget: u32, delta: f64) -> Verdict {
-        let mut look = Look::at(budget);
-        let mut call = self.population.call(&look, delta);
-        while call.is_none() {
-            let traces = self.population.after(look.traces);
-            match self.looks.iter().find(|look| look.budget == budget && look.traces == traces) {
-                Some(next) if traces > look.traces => look = next.clone(),
-                _ => break,
-            }
-            call = self.population.call(&look, delta);
+    pub fn look(&self, target: usize) -> Option<&'a Look> {
+        Look::latest(self.looks, Purpose::Scout, self.pair.targets[target - 1].budget)
+    }
+
+    /// Whether the gain between two budgets reaches delta, if the sample makes that clear.
+    pub fn reaches(&self, from: usize, to: usize, delta: f64) -> Option<bool> {
+        self.population.reaches(self.look(to)?, from, delta)
+    }
+
+    /// The call on a target's gain over the probe top, if the ceiling or the sample makes it clear.
+    pub fn call(&self, target: usize, delta: f64) -> Option<Call> {
+        match crate::rule::can_pay(self.pair.ceiling(), delta) {
+            true => self.reaches(0, target, delta).map(crate::rule::buy_if),
+            false => Some(Call::Skip),
         }
-        Verdict { call, look }
     }
 
-    pub fn next_tranche(&self, delta: f64) -> Option<Tranche> {
-        let budgets = self.pair.targets.iter().map(|target| target.budget);
-        let open = budgets.filter_map(|budget| Some((budget, self.next_look(budget, delta)?)));
-        let next = open.min_set_by_key(|&(_, traces)| traces);
-        let &(_, traces) = next.first()?;
-        Some(Tranche { budgets: next.iter().map(|&(budget, _)| budget).collect(), traces })
+    /// The tranche that learns more of this target. It stops there.
+    pub fn tranche(&self, target: usize) -> Option<Tranche> {
+        let seen = self.look(target).map_or(0, Look::traces);
+        let spare = TimeModel::of(self.pair).spare_tranches(self.population.size());
+        Some(Tranche {
+            purpose: Purpose::Scout,
+            budgets: self.pair.targets[..target].iter().map(|target| target.budget).collect(),
+            traces: self.population.look_sizes(spare).into_iter().find(|&traces| traces > seen)?,
+        })
     }
 
-    /// The size of the sample at a target's next look, while it is open.
-    pub fn next_look(&self, budget: u32, delta: f64) -> Option<u64> {
-        let Verdict { call, look } = self.verdict(budget, delta);
-        call.is_none().then(|| self.population.after(look.traces))
-    }
-
-    pub fn estimate(&self, look: &Look) -> ScoutEstimate {
-        self.population.estimate(look)
+    /// A target's gain over the probe top, once there is a look at it.
+    pub fn estimate(&self, target: usize) -> Option<ScoutEstimate> {
+        self.population.estimate(self.look(target)?)
     }
 }

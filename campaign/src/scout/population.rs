@@ -1,14 +1,13 @@
 //! How many capped traces each look takes, and when a look is clear.
 
-use thinkcap_crds::{Call, ScoutEstimate};
+use itertools::Itertools;
+use thinkcap_crds::ScoutEstimate;
 
-use super::Look;
-use super::gain::{ANY_SHARE, NetGain, Prior, SELDOM};
-use crate::Summary;
+use super::gain::{ANY_SHARE, NetGain, Pool, Prior, SELDOM, SMALL_SHARE};
 use crate::stats::{estimated, reaches, share};
+use crate::{Look, Summary};
 
-/// The first tranche is a twelfth of the capped traces, within these bounds. Fewer would leave a
-/// GPU idle, and more are seldom needed.
+/// The first tranche is at least a twelfth of the capped traces, within these bounds.
 const FIRST_TRANCHE: (u64, u64) = (15, 512);
 /// The chance of being wrong that one look may leave. It is small because there are several looks.
 const DOUBT: f64 = 0.015;
@@ -37,21 +36,22 @@ impl Population {
         }
     }
 
-    fn size(&self) -> u64 {
+    pub fn size(&self) -> u64 {
         self.wrong + self.right
     }
 
-    /// The size of the sample at the look after this one. It grows by half, and takes in a
-    /// remainder that is too small for a tranche of its own. Past half of the traces, one more look
-    /// would save less than its small tranche leaves a GPU idle for.
-    pub fn after(&self, traces: u64) -> u64 {
-        let (fewest, most) = FIRST_TRANCHE;
-        let next = match traces {
-            0 => (self.size() / 12).clamp(fewest, most),
-            _ if 2 * traces > self.size() => self.size(),
-            _ => traces + traces.div_ceil(2),
-        };
-        if next + fewest / 2 < self.size() { next } else { self.size() }
+    /// The size of the sample at each look, when at most `spare` looks may come before the one that
+    /// takes every trace. With time to spare the sample grows by half, until it passes half of them.
+    pub fn look_sizes(&self, spare: usize) -> Vec<u64> {
+        let ((fewest, most), size) = (FIRST_TRANCHE, self.size());
+        let grown = |&traces: &u64| (2 * traces <= size).then(|| traces + traces.div_ceil(2));
+        let sizes = std::iter::successors(Some((size / 12).clamp(fewest, most)), grown);
+        let mut sizes = sizes.take_while(|traces| traces + fewest / 2 < size).collect_vec();
+        if spare < sizes.len() {
+            sizes = (1..=spare).map(|look| sizes[look * sizes.len() / (spare + 1)]).collect();
+        }
+        sizes.push(size);
+        sizes
     }
 
     /// The fewest traces that make a gain of delta.
@@ -60,32 +60,36 @@ impl Population {
         below + u64::from(!reaches(share(below, self.responses), delta))
     }
 
-    /// The call, if this look makes it clear. Before any trace is seen only the ceiling can.
-    pub fn call(&self, look: &Look, delta: f64) -> Option<Call> {
-        let needed = self.needed(delta);
-        if look.traces == 0 {
-            return (self.wrong < needed).then_some(Call::Skip);
-        }
-        let pays = NetGain::new(self.wrong, self.right, self.losing, look).at_least(needed as i64);
-        let buy_doubt = if 3 * look.traces <= self.size() { DOUBT } else { LATE_BUY_DOUBT };
-        if pays >= 1.0 - buy_doubt {
-            Some(Call::Buy)
-        } else {
-            (pays <= DOUBT).then_some(Call::Skip)
-        }
+    /// Only at the probe top is it known how many traces are wrong. Above it, any trace may turn
+    /// either way.
+    fn net_gain(&self, look: &Look, from: usize) -> Option<NetGain> {
+        let (turns, traces) = (look.turns(from)?, look.traces());
+        let pool = |size, seen, turned, prior| Pool { size, seen, turned, prior };
+        Some(match from {
+            0 => NetGain::new(
+                pool(self.wrong, look.wrong(), turns.gained, ANY_SHARE),
+                pool(self.right, traces - look.wrong(), turns.lost, self.losing),
+            ),
+            _ => NetGain::new(
+                pool(self.size(), traces, turns.gained, SMALL_SHARE),
+                pool(self.size(), traces, turns.lost, self.losing),
+            ),
+        })
     }
 
-    pub fn estimate(&self, look: &Look) -> ScoutEstimate {
-        let net = NetGain::new(self.wrong, self.right, self.losing, look);
+    /// Whether the gain since a lower budget reaches delta, if this look makes it clear.
+    pub fn reaches(&self, look: &Look, from: usize, delta: f64) -> Option<bool> {
+        let pays = self.net_gain(look, from)?.at_least(self.needed(delta) as i64);
+        let buy_doubt = if 3 * look.traces() <= self.size() { DOUBT } else { LATE_BUY_DOUBT };
+        if pays >= 1.0 - buy_doubt { Some(true) } else { (pays <= DOUBT).then_some(false) }
+    }
+
+    pub fn estimate(&self, look: &Look) -> Option<ScoutEstimate> {
+        let net = self.net_gain(look, 0)?;
         let [gain, low, high] = [0.5, 0.95, 0.05]
             .map(|chance| estimated(net.reached_with(chance) as f64 / self.responses as f64));
-        ScoutEstimate {
-            gain,
-            low,
-            high,
-            thinking_tokens: look.thinking_tokens,
-            traces: look.traces,
-        }
+        let (thinking_tokens, traces) = (look.thinking_tokens, look.traces());
+        Some(ScoutEstimate { gain, low, high, thinking_tokens, traces })
     }
 }
 
@@ -93,15 +97,21 @@ impl Population {
 mod tests {
     use super::*;
 
+    fn looks(wrong: u64, spare: usize) -> Vec<u64> {
+        Population { responses: wrong, wrong, right: 0, losing: SELDOM }.look_sizes(spare)
+    }
+
     #[test]
     fn tranches_grow_by_half_and_the_last_takes_the_rest() {
-        let looks = |wrong| {
-            let population = Population { responses: wrong, wrong, right: 0, losing: SELDOM };
-            let next = |&seen: &u64| (seen < wrong).then(|| population.after(seen));
-            std::iter::successors(Some(0), next).skip(1).collect::<Vec<_>>()
-        };
-        assert_eq!(looks(20), [20]);
-        assert_eq!(looks(93), [15, 23, 35, 53, 93]);
-        assert_eq!(looks(480), [40, 60, 90, 135, 203, 305, 480]);
+        assert_eq!(looks(20, 9), [20]);
+        assert_eq!(looks(93, 9), [15, 23, 35, 53, 93]);
+        assert_eq!(looks(480, 9), [40, 60, 90, 135, 203, 305, 480]);
+    }
+
+    #[test]
+    fn with_less_time_to_spare_there_are_fewer_looks() {
+        assert_eq!(looks(480, 2), [90, 203, 480]);
+        assert_eq!(looks(480, 1), [135, 480]);
+        assert_eq!(looks(480, 0), [480]);
     }
 }

@@ -26,9 +26,9 @@ pub struct LengthConstants {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TurningConstants {
-    /// The log-odds of ever turning right, where the probe saw no trace turn or end.
+    /// The log-odds of ever turning right, before the two terms below.
     pub base: f64,
-    /// What is added for each unit of the root of the probe's rate of turning right.
+    /// What is added for each unit of the logarithm of the probe's rate of turning right.
     pub per_turned: f64,
     /// What is added for each unit of the root of the probe's rate of ending wrong.
     pub per_ended_wrong: f64,
@@ -38,6 +38,8 @@ pub struct TurningConstants {
     /// How far the 90% interval reaches below and above those log-odds.
     pub below: f64,
     pub above: f64,
+    /// How much further below it reaches when the probe leaves every trace open.
+    pub below_unresolved: f64,
 }
 
 impl Default for Constants {

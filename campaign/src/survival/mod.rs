@@ -24,6 +24,11 @@ const HASTENING: f64 = 0.15;
 const MARGIN: f64 = 0.03;
 /// The variance of the number that turn, over a binomial's: an item's traces tend to turn together.
 const DISPERSION: f64 = 1.25;
+/// Added to the rate of turning right, so that a probe in which none turned has a logarithm.
+const LEAST_RATE: f64 = 0.02;
+/// The share of traces that are still open, to this power, is the chance that the probe has not
+/// begun to show what the model can do. Any gain up to the ceiling is then possible.
+const SILENCE: f64 = 12.0;
 
 /// All that the forecast at one target reads from a probe.
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +37,8 @@ pub struct Outlook {
     pub ceiling: f64,
     /// Their number.
     pub open: f64,
+    /// The share that the probe leaves open, were no answer a guess.
+    unresolved: f64,
     rates: Rates,
     /// From the probe top to the target.
     doublings: f64,
@@ -52,9 +59,11 @@ impl Outlook {
         let open = cell.capped_wrong() as f64;
         let guessed = options.map_or(0.0, |options| open / f64::from(options.max(2)));
         let losses = guessed.max(USUAL_LOSSES * (cell.cap_hits() as f64 - open));
+        let ceiling = share(cell.capped_wrong(), cell.responses());
         Some(Self {
-            ceiling: share(cell.capped_wrong(), cell.responses()),
+            ceiling,
             open,
+            unresolved: (ceiling / (1.0 - guessed / open.max(1.0))).min(1.0),
             rates: Rates::of(probe),
             doublings: libm::log2(f64::from(budget) / f64::from(top)),
             still_thinking: lengths.still_thinking(budget),
@@ -65,7 +74,7 @@ impl Outlook {
     /// The net share of the open traces that turn right, and the ends of its 90% interval.
     pub fn turning(&self, k: &TurningConstants) -> [f64; 3] {
         let ever = k.base
-            + k.per_turned * self.rates.turned.sqrt()
+            + k.per_turned * libm::log(self.rates.turned + LEAST_RATE)
             + k.per_ended_wrong * self.rates.ended_wrong.sqrt();
         let waiting = libm::exp(-libm::pow(self.doublings / k.doublings, k.shape))
             * libm::pow(self.still_thinking, HASTENING);
@@ -77,7 +86,11 @@ impl Outlook {
             let variance = (DISPERSION * middle * (1.0 - middle) + self.churn) / self.open.max(1.0);
             libm::hypot(by_target(shift) - share, Z90 * variance.sqrt()) + MARGIN
         };
-        [share, (share - reach(-k.below)).max(-self.churn), (share + reach(k.above)).min(1.0)]
+        // The more the probe leaves open, the likelier that most of it is beyond the model.
+        let low = (share - reach(-k.below - k.below_unresolved * self.unresolved)).max(-self.churn);
+        let high = (share + reach(k.above)).min(1.0);
+        let silence = libm::pow(self.unresolved, SILENCE);
+        [share, low - silence * low.max(0.0), high + silence * (1.0 - high)]
     }
 
     pub fn forecast(&self, constants: &TurningConstants) -> SurvivalForecast {

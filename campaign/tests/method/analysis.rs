@@ -1,4 +1,5 @@
 use itertools::Itertools;
+use thinkcap_campaign::Purpose;
 use thinkcap_campaign::analysis::{
     Analysis, AnalysisError, Record, Records, Settings, Stage, analyze,
 };
@@ -81,8 +82,8 @@ fn independent_cells_with_uneven_samples_get_no_ceiling_and_no_scout() {
         assert!(decision.ceiling.is_none() && decision.survival.is_none());
         assert!(decision.measured_low < decision.measured_gain && decision.measured_low.is_some());
     }
-    let scouted = run(&rows, &Settings { scout: true, ..Settings::default() });
-    assert!(matches!(scouted, Err(AnalysisError::ScoutUnpaired)));
+    let scouted = run(&rows, &Settings { sampling: vec![Purpose::Scout], ..Settings::default() });
+    assert!(matches!(scouted, Err(AnalysisError::Unpaired)));
 }
 
 #[test]
@@ -141,4 +142,9 @@ fn a_pair_without_the_probe_top_is_left_out_by_name() {
     let analysis = run(&[paired(&BUDGETS), short].concat(), &Settings::default()).unwrap();
     assert_eq!(analysis.status.findings.pairs.len(), 1);
     assert!(analysis.notes[1].starts_with("short on sums is left out"), "{:?}", analysis.notes);
+}
+
+#[test]
+fn records_that_do_not_say_whether_they_were_blind_are_neither() {
+    assert!(decided(&paired(&BUDGETS)).iter().all(|decision| decision.blind.is_none()));
 }

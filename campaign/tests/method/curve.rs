@@ -111,14 +111,20 @@ proptest! {
     fn any_probe_gives_ordered_figures_under_the_ceiling(items in any_items(), design in any_design()) {
         let mut pair = measured(&design, "mini", &items);
         pair.gpu_hours.insert(design.probe_top(), 1.0);
+        let mut probed = pair.clone();
+        probed.cells.retain(|&budget, _| budget <= design.probe_top());
+        for decision in findings(&design, &[probed]).decisions {
+            let (cost, expected) = (decision.cost.unwrap(), decision.expected.unwrap());
+            prop_assert!([cost.low, cost.gpu_hours, cost.high].is_sorted());
+            let accuracies = [Some(0.0), expected.low, Some(expected.accuracy), expected.high, Some(1.0)];
+            prop_assert!(accuracies.iter().flatten().is_sorted());
+        }
         let findings = findings(&design, &[pair]);
         // JSON writes what is not a number as null, and the status leaves out what is absent.
         prop_assert!(!serde_json::to_string(&findings).unwrap().contains("null"));
         for decision in findings.decisions {
             let curve = decision.curve;
             prop_assert!([0.0, curve.low, curve.accuracy, curve.high, 1.0].is_sorted());
-            let cost = decision.cost.unwrap();
-            prop_assert!([cost.low, cost.gpu_hours, cost.high].is_sorted());
             prop_assert_eq!([decision.ceiling.is_some(), decision.survival.is_some()], [design.paired; 2]);
             if let (Some(ceiling), Some(survival)) = (decision.ceiling, decision.survival) {
                 prop_assert!([survival.low, survival.gain, survival.high, ceiling].is_sorted());

@@ -1,6 +1,9 @@
 use itertools::Itertools;
-use thinkcap_campaign::{Design, Evidence};
-use thinkcap_crds::{Basis, Call, Flag, Outcome, Purchase, Rule, Scope, Score, Screen};
+use thinkcap_campaign::{Design, Evidence, best_purchases};
+use thinkcap_crds::{
+    Advice, AdviceBasis, AdviceCall, Amount, Basis, Call, Costs, Decision, Expected, Flag, Outcome,
+    Purchase, Rule, Scope, Score, Screen,
+};
 
 use crate::traces::*;
 
@@ -48,7 +51,7 @@ fn the_scorecard_counts_outcomes_and_keeps_holdout_and_blind_pairs_apart() {
     let indifferent = [hungry(14), items(&[(100, Trace::new(5, NEVER))])].concat();
     let pairs = [
         Evidence { holdout: true, ..measured(&design, "a", &hungry(20)) },
-        Evidence { blind: false, ..measured(&design, "b", &hungry(0)) },
+        Evidence { blind: Some(false), ..measured(&design, "b", &hungry(0)) },
         measured(&design, "c", &indifferent),
     ];
     let findings = findings(&design, &pairs);
@@ -158,4 +161,72 @@ fn the_best_budget_is_the_smallest_within_a_point() {
     assert_eq!(best(measured(&design(), "mini", &hungry(1))), (TOP, Basis::Measured));
     assert_eq!(best(measured(&design(), "mini", &hungry(2))), (512, Basis::Measured));
     assert_eq!(best(probed(&design(), "mini", &hungry(2))), (1024, Basis::Survival));
+}
+
+#[test]
+fn one_item_gives_no_interval_over_items() {
+    let decision = decisions(&[hungry(20).concat()]).remove(0);
+    assert_eq!(
+        (decision.measured_gain, decision.measured_low, decision.measured_high),
+        (Some(0.2), None, None)
+    );
+}
+
+#[test]
+fn a_whole_cell_has_its_measured_cost_and_the_rest_is_left_to_pay() {
+    let mut pair = measured(&design(), "mini", &hungry(12));
+    pair.cells.remove(&1024);
+    pair.gpu_hours = [(TOP, 1.0), (512, 3.0)].into();
+    let found = findings(&design(), &[pair]);
+    let [near, far] = &found.decisions[..] else { panic!() };
+    let paid = Amount { thinking_tokens: 100 * 256, gpu_hours: Some(3.0) };
+    assert!(near.cost.unwrap().low.is_none() && far.cost.unwrap().low.is_some());
+    assert_eq!(
+        (near.measured_cost, near.remaining_cost, far.measured_cost),
+        (Some(paid), None, None)
+    );
+    let forecast = |target: &Decision| target.cost.unwrap().thinking_tokens;
+    let left = far.remaining_cost.unwrap().thinking_tokens;
+    assert_eq!(left, forecast(far) - forecast(near));
+    let Costs { probe, targets, to_buy, to_settle, saved, .. } = found.costs[0];
+    assert_eq!((probe.gpu_hours, targets), (Some(1.0), paid));
+    assert_eq!(
+        [to_buy, to_settle, saved].iter().map(|part| part.thinking_tokens).sum::<u64>(),
+        left
+    );
+}
+
+#[test]
+fn an_allowance_goes_to_the_purchases_that_gain_most_for_their_cost() {
+    let target = |model: &str, budget, gain, thinking_tokens, call| Decision {
+        model: model.into(),
+        budget,
+        ceiling: Some(0.5),
+        advice: Some(Advice { call, basis: AdviceBasis::Forecast, cost_to_settle: None }),
+        expected: Some(Expected {
+            accuracy: gain,
+            gain,
+            low: None,
+            high: None,
+            basis: Basis::Survival,
+        }),
+        remaining_cost: Some(Amount { thinking_tokens, gpu_hours: None }),
+        ..Decision::default()
+    };
+    let targets = [
+        target("a", 512, 0.10, 10, AdviceCall::Buy),
+        target("a", 1024, 0.13, 30, AdviceCall::Unsure),
+        target("b", 512, 0.20, 10, AdviceCall::Buy),
+        target("b", 1024, 0.21, 11, AdviceCall::Skip),
+    ];
+    let within = |allowance| {
+        let steps = best_purchases(&targets, allowance, |amount| amount.thinking_tokens as f64);
+        steps
+            .iter()
+            .map(|step| format!("{}@{}:{}", step.target.model, step.target.budget, step.cost))
+            .join(" ")
+    };
+    assert_eq!(within(9.0), "");
+    assert_eq!(within(39.0), "b@512:10 a@512:10");
+    assert_eq!(within(99.0), "b@512:10 a@512:10 a@1024:20");
 }

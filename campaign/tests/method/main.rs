@@ -1,9 +1,12 @@
 //! The method, tested through the crate's public functions on made-up traces.
 
+mod advice;
 mod analysis;
 mod curve;
+mod estimate;
 mod findings;
 mod freeze;
+mod played;
 mod scout;
 mod size;
 mod summary;

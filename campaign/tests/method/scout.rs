@@ -1,65 +1,34 @@
 use itertools::Itertools;
-use rand::SeedableRng;
-use rand::seq::SliceRandom;
-use rand_chacha::ChaCha8Rng;
-use thinkcap_campaign::{Design, Evidence, Freeze, Look, scout_rank};
-use thinkcap_crds::{Call, Purchase, Rule};
+use thinkcap_campaign::{CappedTraces, Design, Purpose};
+use thinkcap_crds::{AdviceCall, Call, Purchase, Rule};
 
+use crate::played::Played;
 use crate::traces::*;
 
 const ORDERS: u32 = 400;
 
-/// One pair's frozen probe, and its capped traces in the scout's order.
-struct Expedition {
-    freeze: Freeze,
-    pair: Evidence,
-    capped: Vec<Trace>,
-}
-
-impl Expedition {
-    fn new(items: &[Item], targets: &[u32], deltas: &[f64]) -> Self {
-        Self::with_options(items, targets, deltas, None)
-    }
-
-    fn with_options(items: &[Item], targets: &[u32], deltas: &[f64], options: Option<u32>) -> Self {
-        let design = Design { targets: targets.into(), deltas: deltas.into(), ..design() };
-        let pair = Evidence { options, ..probed(&design, "mini", items) };
-        let capped = items.iter().flatten().filter(|trace| trace.length >= TOP).cloned().collect();
-        Self { freeze: freeze(&design, std::slice::from_ref(&pair)), pair, capped }
-    }
-
-    fn look(&self, budget: u32, traces: u64) -> Look {
-        let mut look = Look::at(budget);
-        let first = self.capped.iter().take(traces as usize);
-        first.for_each(|trace| look.add(&trace.at(TOP, 0), &trace.at(budget, 0)));
-        look
-    }
-
-    /// Scouts in a new order until it is done, and gives the targets to buy.
-    fn run(&mut self, rng: &mut ChaCha8Rng) -> Vec<u32> {
-        self.capped.shuffle(rng);
-        self.pair.looks.clear();
-        loop {
-            let purchases = self.freeze.purchases(&self.pair, Purchase::Scout);
-            let Some(tranche) = purchases.tranche else { return purchases.buy };
-            assert!(purchases.buy.is_empty());
-            for budget in tranche.budgets {
-                self.pair.looks.push(self.look(budget, tranche.traces));
-            }
-        }
-    }
-}
-
-fn rng() -> ChaCha8Rng {
-    ChaCha8Rng::seed_from_u64(0)
+fn scouted<'a>(
+    items: &'a [Item],
+    targets: &[u32],
+    deltas: &[f64],
+    options: Option<u32>,
+) -> Played<'a> {
+    Played::new(
+        Design { targets: targets.into(), deltas: deltas.into(), ..design() },
+        items,
+        options,
+    )
 }
 
 /// The share of orders in which the call is wrong.
 fn error_rate(items: &[Item], options: Option<u32>, delta: f64, pays: bool) -> f64 {
-    let (mut expedition, mut rng) =
-        (Expedition::with_options(items, &[1024], &[delta], options), rng());
-    let wrong = (0..ORDERS).filter(|_| expedition.run(&mut rng).is_empty() == pays).count();
-    wrong as f64 / f64::from(ORDERS)
+    let mut played = scouted(items, &[1024], &[delta], options);
+    let wrong = (0..ORDERS).filter(|&order| {
+        played.run(Purchase::Scout, order);
+        played.decisions()[0].advice.unwrap().call
+            != if pays { AdviceCall::Buy } else { AdviceCall::Skip }
+    });
+    wrong.count() as f64 / f64::from(ORDERS)
 }
 
 /// Responses, those capped and wrong, those capped and right, those of them lost, and delta.
@@ -118,50 +87,86 @@ fn few_items_whose_hard_ones_are_capped_more_and_turn_less_keep_the_error_rate()
 }
 
 #[test]
-fn each_target_stops_when_it_is_clear() {
+fn the_scout_stops_when_the_advice_is_clear() {
     let kinds = [(300, Trace::right_from(2000, 1000)), (300, Trace::new(2000, NEVER))];
-    let mut expedition = Expedition::new(&items(&kinds), &[512, 1024], &[0.02, 0.9]);
-    assert_eq!(expedition.run(&mut rng()), [1024]);
-    let decisions = expedition.freeze.findings(&[expedition.pair]).decisions;
-    let [near, far] = [0, 1].map(|index| decisions[index].scout.unwrap());
-    assert_eq!((far.traces, far.thinking_tokens), (50, 50 * 768));
-    assert!(near.traces > 50 && near.high < 0.02, "{near:?}");
-    assert!((far.low..=far.high).contains(&0.5), "{far:?}");
-    let calls = decisions[1].calls.iter().filter(|call| call.rule == Rule::Scout);
+    let items = items(&kinds);
+    let mut played = scouted(&items, &[512, 1024], &[0.02, 0.9], None);
+    assert_eq!(played.run(Purchase::Scout, 0), [512, 1024], "the way up to a Buy is a Buy");
+    let far = played.decisions().remove(1);
+    let found = far.scout.unwrap();
+    assert_eq!((found.traces, found.thinking_tokens), (50, 50 * 768));
+    assert!((found.low..=found.high).contains(&0.5), "{found:?}");
+    let calls = far.calls.iter().filter(|call| call.rule == Rule::Scout);
     assert_eq!(calls.map(|call| call.call).collect_vec(), [Call::Buy, Call::Skip]);
+}
+
+#[test]
+fn a_last_doubling_that_adds_little_is_not_bought() {
+    let from = |count, tokens| (count, Trace::right_from(2000, tokens));
+    let items = items(&[from(300, 400), from(3, 1000), from(297, 9999)]);
+    let mut played = scouted(&items, &[512, 1024], &[0.05], None);
+    assert_eq!(played.run(Purchase::Scout, 0), [512]);
+    let far = played.decisions().remove(1);
+    assert_eq!(
+        (far.advice.unwrap().call, far.call(Rule::Scout).unwrap().call),
+        (AdviceCall::Skip, Call::Buy)
+    );
+    assert!(far.scout.unwrap().traces < 300);
+}
+
+#[test]
+fn the_ceiling_alone_gives_the_scouts_calls() {
+    let items = items(&[(99, Trace::new(50, NEVER)), (1, Trace::new(900, NEVER))]);
+    let mut played = scouted(&items, &[512], &[0.02], None);
+    assert!(played.run(Purchase::Scout, 0).is_empty() && played.tranches.is_empty());
+    assert_eq!(played.decisions()[0].call(Rule::Scout).unwrap().call, Call::Skip);
+}
+
+#[test]
+fn on_a_gpu_a_pair_that_fits_one_batch_is_taken_in_one_tranche() {
+    let tranches = |scale: u32, traces: usize| {
+        let items = items(&[(traces, Trace::new(99_999, NEVER))]);
+        let mut played = Played::new(scaled(scale), &items, None);
+        played.run(Purchase::Scout, 0);
+        played.tranches.iter().map(|tranche| tranche.traces).collect_vec()
+    };
+    assert_eq!(tranches(4, 240), [240]);
+    assert_eq!(tranches(1, 240)[0], 20);
+    assert!(tranches(16, 2400).last() < Some(&600));
 }
 
 #[test]
 fn answers_that_turn_wrong_count_against_the_gain() {
     let kinds = [(100, Trace::right_from(900, 700)), (100, Trace::new(900, 0..700))];
-    assert!(Expedition::new(&items(&kinds), &[1024], &[0.2]).run(&mut rng()).is_empty());
+    assert!(scouted(&items(&kinds), &[1024], &[0.2], None).run(Purchase::Scout, 0).is_empty());
 }
 
-#[test]
-fn a_look_at_part_of_a_tranche_is_ignored() {
-    let mut expedition =
-        Expedition::new(&items(&[(100, Trace::right_from(900, 700))]), &[1024], &[0.02]);
-    let asked = expedition.freeze.purchases(&expedition.pair, Purchase::Scout);
-    expedition.pair.looks.push(expedition.look(1024, asked.tranche.as_ref().unwrap().traces - 1));
-    assert_eq!(expedition.freeze.purchases(&expedition.pair, Purchase::Scout), asked);
-    let decision = expedition.freeze.findings(&[expedition.pair]).decisions.remove(0);
-    assert_eq!((decision.scout, decision.call(Rule::Scout)), (None, None));
+/// One item has a single capped trace, and the other has nine.
+fn uneven(order: &str) -> CappedTraces {
+    let mut capped = CappedTraces::new(&design(), order, "m", "b");
+    for (position, id, samples) in [(0, "easy", 0..1), (1, "hard", 0..9)] {
+        capped.add_item(position, id, samples, |sample, budget| {
+            Some(Trace::new(999, NEVER).at(budget, sample))
+        });
+    }
+    capped
 }
 
 #[test]
 fn every_capped_trace_is_equally_likely_to_go_first() {
-    // One item has a single capped trace, and the other has nine.
-    let traces = [("easy", 0)].into_iter().chain((0..9).map(|sample| ("hard", sample)));
-    let first = |order: u32| {
-        let rank =
-            |&(item, sample): &(&str, u32)| scout_rank(&order.to_string(), "m", "b", item, sample);
-        traces.clone().min_by_key(rank).unwrap()
-    };
-    let counts = (0..2000).map(first).counts();
-    assert!(traces.clone().all(|trace| (160..240).contains(&counts[&trace])), "{counts:?}");
+    let counts =
+        (0..2000).flat_map(|order| uneven(&order.to_string()).first(Purpose::Scout, 1)).counts();
+    assert!(
+        counts.len() == 10 && counts.values().all(|count| (160..240).contains(count)),
+        "{counts:?}"
+    );
 }
 
 #[test]
-fn the_order_is_the_golden_one() {
-    assert_eq!(scout_rank("f", "m", "b", "i", 1), 0x5278_a5a0_b201_65b8_4b82_78d7_6440_1e8d);
+fn the_orders_are_the_golden_ones() {
+    let first = |purpose| uneven("f").first(purpose, 4).into_iter().collect_vec();
+    assert_eq!(
+        [first(Purpose::Scout), first(Purpose::Estimate)],
+        [[(1, 0), (1, 4), (1, 6), (1, 8)], [(0, 0), (1, 0), (1, 6), (1, 8)]]
+    );
 }

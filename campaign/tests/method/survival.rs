@@ -37,9 +37,7 @@ fn guessing_is_not_taken_for_skill() {
 #[test]
 fn the_size_of_the_budgets_does_not_matter() {
     let forecast = |scale: u32| {
-        let scaled = |budgets: Vec<u32>| budgets.iter().map(|budget| budget * scale).collect();
-        let design =
-            Design { probe: scaled(design().probe), targets: scaled(design().targets), ..design() };
+        let design = scaled(scale);
         let trace = |t: &Trace| Trace::new(t.length * scale, t.right.start * scale..t.right.end);
         let items =
             model(6, 50, 4, 0.5).iter().map(|item| item.iter().map(trace).collect()).collect_vec();
@@ -72,4 +70,10 @@ fn a_purchases_tokens_are_forecast_from_the_probes_lengths() {
             assert!((ratio - 1.0).abs() < tolerance, "{median} and {sigma}: {ratio}");
         }
     }
+}
+
+#[test]
+fn a_probe_that_shows_nothing_leaves_room_for_no_gain_and_for_all_of_it() {
+    let survival = decisions(&items(&[(400, Trace::new(9999, NEVER))]))[1].survival.unwrap();
+    assert!(survival.low <= 0.0 && survival.high == 1.0, "{survival:?}");
 }

@@ -72,6 +72,7 @@ pub fn design() -> Design {
         paired: true,
         saturation: 0.9,
         deltas: vec![0.02, 0.05],
+        precision: None,
     }
 }
 
@@ -94,7 +95,7 @@ pub fn measured(design: &Design, model: &str, items: &[Item]) -> Evidence {
     Evidence {
         model: model.into(),
         benchmark: "sums".into(),
-        blind: true,
+        blind: Some(true),
         cells: budgets.map(|&budget| (budget, summary(design, items, budget))).collect(),
         ..Evidence::default()
     }
@@ -116,4 +117,10 @@ pub fn findings(design: &Design, pairs: &[Evidence]) -> Findings {
 /// The decisions of one pair with every cell measured.
 pub fn decisions(items: &[Item]) -> Vec<Decision> {
     findings(&design(), &[measured(&design(), "mini", items)]).decisions
+}
+
+/// The usual design with every budget so many times as large.
+pub fn scaled(scale: u32) -> Design {
+    let scaled = |budgets: Vec<u32>| budgets.iter().map(|budget| budget * scale).collect();
+    Design { probe: scaled(design().probe), targets: scaled(design().targets), ..design() }
 }

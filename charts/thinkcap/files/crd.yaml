@@ -23,7 +23,7 @@ spec:
       priority: 0
       type: string
     - jsonPath: .status.verdict
-      name: Calls
+      name: Advice
       priority: 0
       type: string
     - jsonPath: .spec.purchase
@@ -32,6 +32,10 @@ spec:
       type: string
     - jsonPath: .status.usage.gpuHours
       name: GPU-hours
+      priority: 0
+      type: number
+    - jsonPath: .status.usage.cost
+      name: Cost
       priority: 0
       type: number
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
@@ -62,6 +66,35 @@ spec:
               Runs a cheap probe of each model on each benchmark, freezes forecasts for the expensive
               thinking budgets, and then runs those that `purchase` allows.
             properties:
+              approved:
+                description: >-
+                  Targets that are bought in full, whatever `purchase` says. It can be changed
+                  later.
+                items:
+                  description: One target cell.
+                  properties:
+                    benchmark:
+                      description: The name of one of `benchmarks`.
+                      maxLength: 63
+                      type: string
+                    budget:
+                      description: One of `budgets.targets`.
+                      format: uint32
+                      maximum: 1048576
+                      minimum: 0
+                      type: integer
+                    model:
+                      description: The name of one of `models`.
+                      maxLength: 63
+                      type: string
+                  required:
+                  - benchmark
+                  - budget
+                  - model
+                  type: object
+                maxItems: 1000
+                minItems: 0
+                type: array
               benchmarks:
                 description: The benchmarks to measure them on.
                 items:
@@ -1107,6 +1140,12 @@ spec:
                     nullable: true
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
+                  gpuHourPrice:
+                    description: What one GPU-hour costs, in any currency. Hours are then also shown as money.
+                    format: double
+                    minimum: 0
+                    nullable: true
+                    type: number
                   gpuResource:
                     description: The resource that stands for one GPU. By default `nvidia.com/gpu`.
                     nullable: true
@@ -1148,6 +1187,14 @@ spec:
                     minimum: 0
                     nullable: true
                     type: number
+                  maxThinkingTokens:
+                    description: |-
+                      Starts no work that could take the campaign past this many sampled thinking tokens. It also
+                      holds on a CPU and behind an endpoint. Raising it resumes.
+                    format: uint64
+                    minimum: 0
+                    nullable: true
+                    type: integer
                   nodeSelector:
                     additionalProperties:
                       type: string
@@ -1631,6 +1678,7 @@ spec:
                 - None
                 - Rule
                 - Scout
+                - Estimate
                 - All
                 type: string
               rule:
@@ -1658,6 +1706,16 @@ spec:
                     x-kubernetes-validations:
                     - message: list each delta once
                       rule: self.all(a, self.exists_one(b, a == b))
+                  precision:
+                    description: |-
+                      Half the width of the 90% interval that `purchase: Estimate` aims for. By default 0.03, which
+                      is three points.
+                    exclusiveMinimum: true
+                    format: double
+                    maximum: 1
+                    minimum: 0
+                    nullable: true
+                    type: number
                   saturation:
                     default: 0.9
                     description: >-
@@ -1742,8 +1800,12 @@ spec:
               rule: >-
                 self.models.size() * self.benchmarks.size() * self.budgets.targets.size() *
                 self.rule.deltas.size() <= 1600
-            - message: "purchase: Scout continues the probe's traces, so it needs traces: Shared"
-              rule: self.purchase != 'Scout' || self.traces == 'Shared'
+            - message: "purchase: Scout and Estimate continue the probe's traces, so each needs traces: Shared"
+              rule: "!(self.purchase in ['Scout', 'Estimate']) || self.traces == 'Shared'"
+            - message: >-
+                each of approved must name one of the models, one of the benchmarks and one of
+                the targets
+              rule: "!has(self.approved) || self.approved.all(cell, cell.budget in self.budgets.targets && self.models.exists(model, model.name == cell.model) && self.benchmarks.exists(benchmark, benchmark.name == cell.benchmark))"
             - message: >-
                 budgets defines the experiment and cannot change; apply a new campaign, which
                 reuses the records
@@ -1937,7 +1999,9 @@ spec:
                 type: array
               conditions:
                 default: []
-                description: ProbeComplete, ForecastFrozen, Decided, Ready, Reconciling and Stalled.
+                description: >-
+                  ProbeComplete, ForecastFrozen, Decided, Ready, Reconciling, Stalled and
+                  AwaitingApproval.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -1984,17 +2048,162 @@ spec:
                   - type
                   type: object
                 type: array
+              costs:
+                description: "What is paid, left to pay and saved: first for all models, then for each."
+                items:
+                  description: |-
+                    Where the cost of measuring every cell goes. The first two parts are measured, and the others
+                    are forecast.
+                  properties:
+                    model:
+                      description: The model's name. Absent in the entry for all models.
+                      nullable: true
+                      type: string
+                    probe:
+                      description: The probe.
+                      properties:
+                        gpuHours:
+                          description: In GPU-hours. Absent where a probe used no GPU.
+                          format: double
+                          nullable: true
+                          type: number
+                        thinkingTokens:
+                          description: In thinking tokens. A shared trace counts once.
+                          format: uint64
+                          minimum: 0.0
+                          type: integer
+                      required:
+                      - thinkingTokens
+                      type: object
+                    saved:
+                      description: What is left in the other pairs, and the Skips therefore save.
+                      properties:
+                        gpuHours:
+                          description: In GPU-hours. Absent where a probe used no GPU.
+                          format: double
+                          nullable: true
+                          type: number
+                        thinkingTokens:
+                          description: In thinking tokens. A shared trace counts once.
+                          format: uint64
+                          minimum: 0.0
+                          type: integer
+                      required:
+                      - thinkingTokens
+                      type: object
+                    targets:
+                      description: The whole cells and the samples beyond the probe top.
+                      properties:
+                        gpuHours:
+                          description: In GPU-hours. Absent where a probe used no GPU.
+                          format: double
+                          nullable: true
+                          type: number
+                        thinkingTokens:
+                          description: In thinking tokens. A shared trace counts once.
+                          format: uint64
+                          minimum: 0.0
+                          type: integer
+                      required:
+                      - thinkingTokens
+                      type: object
+                    toBuy:
+                      description: What is left to pay to measure every Buy.
+                      properties:
+                        gpuHours:
+                          description: In GPU-hours. Absent where a probe used no GPU.
+                          format: double
+                          nullable: true
+                          type: number
+                        thinkingTokens:
+                          description: In thinking tokens. A shared trace counts once.
+                          format: uint64
+                          minimum: 0.0
+                          type: integer
+                      required:
+                      - thinkingTokens
+                      type: object
+                    toSettle:
+                      description: What is left beyond that in the pairs that have an Unsure.
+                      properties:
+                        gpuHours:
+                          description: In GPU-hours. Absent where a probe used no GPU.
+                          format: double
+                          nullable: true
+                          type: number
+                        thinkingTokens:
+                          description: In thinking tokens. A shared trace counts once.
+                          format: uint64
+                          minimum: 0.0
+                          type: integer
+                      required:
+                      - thinkingTokens
+                      type: object
+                  required:
+                  - probe
+                  - saved
+                  - targets
+                  - toBuy
+                  - toSettle
+                  type: object
+                type: array
               decisions:
                 default: []
                 description: One for each pair and target, from the freeze on.
                 items:
                   description: Whether one target budget is worth buying for one pair.
                   properties:
+                    advice:
+                      description: What to do about it. Absent in a status that an earlier release saved.
+                      nullable: true
+                      properties:
+                        basis:
+                          description: The weakest evidence that the call needs. For `Unsure`, the evidence at hand.
+                          enum:
+                          - Measured
+                          - Ceiling
+                          - Scout
+                          - Estimate
+                          - Forecast
+                          type: string
+                        call:
+                          description: "`Unsure` when the evidence at hand cannot tell."
+                          enum:
+                          - Buy
+                          - Skip
+                          - Unsure
+                          type: string
+                        costToSettle:
+                          description: |-
+                            For `Unsure`: the forecast cost of measuring the pair's other targets, beyond its Buys. That
+                            settles every `Unsure` of the pair, and a sample may do so for less.
+                          nullable: true
+                          properties:
+                            gpuHours:
+                              description: In GPU-hours. Absent where a probe used no GPU.
+                              format: double
+                              nullable: true
+                              type: number
+                            thinkingTokens:
+                              description: In thinking tokens. A shared trace counts once.
+                              format: uint64
+                              minimum: 0.0
+                              type: integer
+                          required:
+                          - thinkingTokens
+                          type: object
+                      required:
+                      - basis
+                      - call
+                      type: object
                     benchmark:
                       description: The benchmark's name.
                       type: string
                     blind:
-                      description: No token beyond the probe top was in the store before the freeze.
+                      description: |-
+                        No token beyond the probe top was in the store before the freeze. Absent for records that do
+                        not say.
+                      nullable: true
                       type: boolean
                     budget:
                       description: The target budget, in tokens.
@@ -2002,7 +2211,7 @@ spec:
                       minimum: 0.0
                       type: integer
                     calls:
-                      description: Each rule's call at each delta.
+                      description: "Each rule's call at each delta, on the study's question: the gain over the probe top."
                       items:
                         description: One rule's call at one delta.
                         properties:
@@ -2048,7 +2257,7 @@ spec:
                       nullable: true
                       type: number
                     cost:
-                      description: What buying this target alone is forecast to cost.
+                      description: What buying this target alone was forecast to cost, from the probe.
                       nullable: true
                       properties:
                         gpuHours:
@@ -2109,24 +2318,130 @@ spec:
                       - low
                       - shape
                       type: object
+                    estimate:
+                      description: "What `purchase: Estimate` has found so far."
+                      nullable: true
+                      properties:
+                        accuracy:
+                          description: The estimated accuracy.
+                          format: double
+                          type: number
+                        high:
+                          description: The high end of its 90% interval.
+                          format: double
+                          type: number
+                        low:
+                          description: The low end of its 90% interval.
+                          format: double
+                          type: number
+                        thinkingTokens:
+                          description: Tokens that were sampled beyond the probe top, up to this budget.
+                          format: uint64
+                          minimum: 0.0
+                          type: integer
+                        traces:
+                          description: |-
+                            The capped traces that were continued to this budget as a sample. With none, the cell is
+                            whole, or so few traces are capped that the interval is certain.
+                          format: uint64
+                          minimum: 0.0
+                          type: integer
+                      required:
+                      - accuracy
+                      - high
+                      - low
+                      - thinkingTokens
+                      - traces
+                      type: object
+                    expected:
+                      description: Its accuracy by the strongest evidence.
+                      nullable: true
+                      properties:
+                        accuracy:
+                          description: The accuracy of the whole cell.
+                          format: double
+                          type: number
+                        basis:
+                          description: Where it comes from. Absent when it is measured.
+                          enum:
+                          - Measured
+                          - Estimate
+                          - Scout
+                          - Survival
+                          - Curve
+                          type: string
+                        gain:
+                          description: That less the accuracy at the probe top.
+                          format: double
+                          type: number
+                        high:
+                          description: The high end of the accuracy's 90% interval.
+                          format: double
+                          nullable: true
+                          type: number
+                        low:
+                          description: The low end of the accuracy's 90% interval. Absent where there is no doubt.
+                          format: double
+                          nullable: true
+                          type: number
+                      required:
+                      - accuracy
+                      - gain
+                      type: object
+                    measuredCost:
+                      description: What it did cost beyond the probe, once the whole cell is measured.
+                      nullable: true
+                      properties:
+                        gpuHours:
+                          description: In GPU-hours. Absent where a probe used no GPU.
+                          format: double
+                          nullable: true
+                          type: number
+                        thinkingTokens:
+                          description: In thinking tokens. A shared trace counts once.
+                          format: uint64
+                          minimum: 0.0
+                          type: integer
+                      required:
+                      - thinkingTokens
+                      type: object
                     measuredGain:
                       description: The gain in accuracy over the probe top, once the whole cell is measured.
                       format: double
                       nullable: true
                       type: number
                     measuredHigh:
-                      description: The high end of the measured gain's 90% interval, paired by item.
+                      description: The high end of that range.
                       format: double
                       nullable: true
                       type: number
                     measuredLow:
-                      description: The low end of the measured gain's 90% interval, paired by item.
+                      description: |-
+                        The low end of where that gain would lie, 9 times in 10, on other items like these. Absent
+                        with one item.
                       format: double
                       nullable: true
                       type: number
                     model:
                       description: The model's name.
                       type: string
+                    remainingCost:
+                      description: Until then, the forecast of what is left to pay for it.
+                      nullable: true
+                      properties:
+                        gpuHours:
+                          description: In GPU-hours. Absent where a probe used no GPU.
+                          format: double
+                          nullable: true
+                          type: number
+                        thinkingTokens:
+                          description: In thinking tokens. A shared trace counts once.
+                          format: uint64
+                          minimum: 0.0
+                          type: integer
+                      required:
+                      - thinkingTokens
+                      type: object
                     saturation:
                       description: Mean thinking tokens at the probe top, over that budget.
                       format: double
@@ -2195,7 +2510,6 @@ spec:
                       type: object
                   required:
                   - benchmark
-                  - blind
                   - budget
                   - calls
                   - curve
@@ -2234,6 +2548,7 @@ spec:
                       description: "`Curve` or `Survival`."
                       enum:
                       - Measured
+                      - Estimate
                       - Scout
                       - Survival
                       - Curve
@@ -2402,6 +2717,7 @@ spec:
                       description: The weakest evidence that the best budget rests on.
                       enum:
                       - Measured
+                      - Estimate
                       - Scout
                       - Survival
                       - Curve
@@ -2691,12 +3007,22 @@ spec:
                   reusedThinkingTokens: 0
                 description: What this campaign really sampled. Reused records count for nothing.
                 properties:
+                  cost:
+                    description: The GPU-hours at that price.
+                    format: double
+                    nullable: true
+                    type: number
                   generatedThinkingTokens:
                     default: 0
                     description: Thinking tokens that this campaign sampled.
                     format: uint64
                     minimum: 0.0
                     type: integer
+                  gpuHourPrice:
+                    description: "`execution.gpuHourPrice`."
+                    format: double
+                    nullable: true
+                    type: number
                   gpuHours:
                     default: 0.0
                     description: GPU-hours of every attempt, failed and preempted ones too.
@@ -2712,7 +3038,7 @@ spec:
                     type: integer
                 type: object
               verdict:
-                description: The calls that purchases follow, such as `3 Buy, 3 Skip`.
+                description: How many targets have each advice, such as `3 Buy, 2 Skip, 1 Unsure`.
                 nullable: true
                 type: string
             required:

@@ -5,7 +5,7 @@ use serde_json::{Value, from_value, json};
 use thinkcap_crds::*;
 use thinkcap_report::{html, markdown};
 
-/// One pair: 100 responses, a probe of 2 GPU-hours, and targets that are forecast to cost 3 and 10.
+/// One pair: a probe of 100 responses, and targets that have 3 and 10 GPU-hours left to pay.
 fn add_pair(status: &mut CampaignStatus, model: &str, calls: [&str; 2]) {
     let with_names = |mut object: Value| {
         (object["model"], object["benchmark"]) = (model.into(), "aime".into());
@@ -20,27 +20,26 @@ fn add_pair(status: &mut CampaignStatus, model: &str, calls: [&str; 2]) {
         status
             .cells
             .push(from_value(with_names(json!({"budget": budget, "state": "Skipped"}))).unwrap());
-        let decision = json!({"budget": budget, "saturation": 0.8999, "screen": "Indifferent", "blind": true,
-            "curve": {"shape": "Logistic", "accuracy": 0.5, "low": 0.4, "high": 0.6, "gain": 0.2}, "ceiling": 0.5,
-            "cost": {"thinkingTokens": hours * 10_000, "gpuHours": hours, "low": hours - 1, "high": hours + 1},
-            "calls": [{"rule": "Rule", "delta": 0.02, "call": call}]});
+        let decision = json!({"budget": budget, "saturation": 0.8999, "screen": "Indifferent",
+            "curve": {"shape": "Logistic", "accuracy": 0.5, "low": 0.4, "high": 0.6, "gain": 0.2},
+            "advice": {"call": call, "basis": "Forecast"},
+            "expected": {"accuracy": 0.45, "gain": 0.15, "low": 0.35, "high": 0.55, "basis": "Survival"},
+            "remainingCost": amount(hours),
+            "calls": [{"rule": "Rule", "delta": 0.02, "call": "Skip"}]});
         status.findings.decisions.push(from_value(with_names(decision)).unwrap());
     }
+}
+
+fn amount(hours: u64) -> Amount {
+    Amount { thinking_tokens: hours * 10_000, gpu_hours: Some(hours as f64) }
 }
 
 fn campaign(pairs: &[(&str, [&str; 2])]) -> CampaignStatus {
     let mut status = CampaignStatus { phase: Phase::Complete, ..Default::default() };
     pairs.iter().for_each(|(model, calls)| add_pair(&mut status, model, *calls));
+    let [probe, targets, to_buy, to_settle, saved] = [6, 0, 13, 4, 17].map(amount);
+    status.findings.costs.push(Costs { model: None, probe, targets, to_buy, to_settle, saved });
     status
-}
-
-/// Measures a target of the first pair.
-fn measure(status: &mut CampaignStatus, target: usize, hours: f64, gain: f64, outcome: Outcome) {
-    let (cell, decision) = (&mut status.cells[2 + target], &mut status.findings.decisions[target]);
-    (cell.responses, cell.accuracy, cell.mean_thinking_tokens) =
-        (Some(100), Some(0.3 + gain), Some(1500.0));
-    (cell.gpu_hours, decision.measured_gain, decision.calls[0].outcome) =
-        (Some(hours), Some(gain), Some(outcome));
 }
 
 #[track_caller]
@@ -51,86 +50,42 @@ fn assert_says(status: &CampaignStatus, phrases: &[&str]) {
 }
 
 #[test]
-fn shared_traces_cost_as_much_as_their_highest_target() {
-    let status =
-        campaign(&[("a", ["Buy", "Buy"]), ("b", ["Buy", "Skip"]), ("c", ["Skip", "Skip"])]);
+fn the_headline_is_the_advice_and_not_the_studys_rule() {
+    for (calls, headline) in [
+        ([["Buy", "Skip"], ["Skip", "Skip"]], "## Buy more thinking for 1 of 2 pairs\n"),
+        (
+            [["Buy", "Unsure"], ["Buy", "Buy"]],
+            "## Buy more thinking for every pair; unsure of 1 budget\n",
+        ),
+        ([["Unsure", "Unsure"], ["Skip", "Skip"]], "## Unsure of 2 larger thinking budgets\n"),
+        ([["Skip", "Skip"], ["Skip", "Skip"]], "## Skip every larger thinking budget\n"),
+    ] {
+        assert_says(&campaign(&[("a", calls[0]), ("b", calls[1])]), &[headline]);
+    }
+}
+
+#[test]
+fn costs_are_in_hours_with_their_price_or_else_in_thinking_tokens() {
+    let mut status = campaign(&[("a", ["Buy", "Skip"])]);
+    status.usage.gpu_hour_price = Some(250.0);
     assert_says(
         &status,
         &[
-            "## Buy more thinking for 2 of 3 pairs",
-            "The probe cost: **6.00 GPU-hours**",
-            "The buys cost: **13.0 GPU-hours**. Forecast, and not yet run",
-            "The skips save: **17.0 GPU-hours**",
-            "| `b` on `aime` | **Buy** (2,000) | 30.0% → 50.0% (curve forecast at 2,000) |",
-            "| +20.0 (10.0 to 30.0) | 3.00 (2.00 to 4.00) |",
+            "The Skips save: **17.0 GPU-hours, priced at 4,250.00**",
+            "| `a` on `aime` | 2,000 | **Buy** (by the forecast) | 45.0% (survival forecast, 35.0 to 55.0) \
+             | +15.0 | 3.00 (left to pay, priced at 750.00) |",
         ],
     );
+    status.findings.costs[0].probe.gpu_hours = None;
+    assert_says(&status, &["The Skips save: **170k thinking tokens**", "| 30.0k (left to pay) |"]);
 }
 
 #[test]
-fn independent_targets_are_each_paid_in_full() {
-    let mut status = campaign(&[("a", ["Buy", "Buy"]), ("b", ["Buy", "Skip"])]);
-    status.findings.decisions.iter_mut().for_each(|decision| decision.ceiling = None);
-    assert_says(
-        &status,
-        &["The buys cost: **16.0 GPU-hours**", "The skips save: **10.0 GPU-hours**", "| 13.0 |"],
-    );
-}
-
-#[test]
-fn a_measured_cost_replaces_its_forecast() {
-    let mut status = campaign(&[("a", ["Buy", "Buy"])]);
-    measure(&mut status, 0, 4.0, 0.1, Outcome::CorrectBuy);
-    assert_says(&status, &["**10.0 GPU-hours**. About 6.00 of it is still to run"]);
-    measure(&mut status, 1, 5.0, 0.01, Outcome::OverPromise);
-    assert_says(
-        &status,
-        &["The buys cost: **9.00 GPU-hours**. Measured", "1 buy gained less than 2 points"],
-    );
-}
-
-#[test]
-fn a_skip_that_was_run_saved_nothing_and_its_missed_gain_is_told() {
-    let mut status = campaign(&[("a", ["Skip", "Skip"])]);
-    measure(&mut status, 0, 4.0, 0.01, Outcome::CorrectSkip);
-    assert_says(&status, &["The skips would have saved: **10.0", "but 4.00 was run anyway"]);
-    measure(&mut status, 1, 5.0, 0.19, Outcome::UnderPromise);
-    assert_says(
-        &status,
-        &["The skips would have saved: **9.00", "all run anyway", "up to 19.0 points"],
-    );
-}
-
-#[test]
-fn without_gpus_costs_are_in_thinking_tokens() {
+fn only_a_pair_that_is_known_not_to_be_blind_is_called_that() {
     let mut status = campaign(&[("a", ["Buy", "Skip"])]);
-    status.cells.iter_mut().for_each(|cell| cell.gpu_hours = Some(0.0));
-    assert_says(
-        &status,
-        &["The probe cost: **100k thinking", "The buys cost: **30.0k", "The skips save: **70.0k"],
-    );
-}
-
-#[test]
-fn a_buy_that_the_ceiling_rules_out_is_not_advised() {
-    let mut status = campaign(&[("a", ["Buy", "Buy"])]);
-    status.findings.decisions.iter_mut().for_each(|decision| decision.ceiling = Some(0.01));
-    assert_says(&status, &["## Skip every larger", "for any budget to pay"]);
-}
-
-#[test]
-fn the_scouts_calls_lead_and_what_it_sampled_is_not_saved() {
-    let mut status = campaign(&[("a", ["Buy", "Buy"])]);
-    let scout =
-        ScoutEstimate { gain: 0.0, low: -0.01, high: 0.01, thinking_tokens: 20_000, traces: 16 };
-    status.findings.decisions.iter_mut().for_each(|decision| decision.scout = Some(scout));
-    assert_says(&status, &["## The scout is still deciding 1 of 1 pair"]);
-    let skip = RuleCall { rule: Rule::Scout, delta: 0.02, call: Call::Skip, outcome: None };
-    status.findings.decisions.iter_mut().for_each(|decision| decision.calls.push(skip.clone()));
-    assert_says(
-        &status,
-        &["## Skip every larger", "The skips save: **8.00", "Scouting the skips took 2.00"],
-    );
+    assert!(!markdown(&status, "test").contains("Not blind"));
+    status.findings.decisions[0].blind = Some(false);
+    assert_says(&status, &["Not blind: for 1 pair"]);
 }
 
 #[test]
@@ -143,7 +98,7 @@ fn a_pair_just_short_of_the_line_is_shown_short_of_it() {
 
 #[test]
 fn before_the_freeze_there_are_no_calls_and_an_obstacle_is_named() {
-    assert_says(&CampaignStatus::default(), &["## No calls yet"]);
+    assert_says(&CampaignStatus::default(), &["## No advice yet"]);
     let mut status = campaign(&[("a", ["Buy", "Buy"])]);
     (status.phase, status.findings) = (Phase::Stalled, Findings::default());
     let stalled = json!({"type": "Stalled", "status": "True", "reason": "NoClaim", "message": "create it",
@@ -151,7 +106,7 @@ fn before_the_freeze_there_are_no_calls_and_an_obstacle_is_named() {
     status.conditions.push(from_value(stalled).unwrap());
     assert_says(
         &status,
-        &["## No calls yet", "is stalled, with 2 cells measured", "NoClaim: create it"],
+        &["## No advice yet", "is stalled, with 2 cells measured", "NoClaim: create it"],
     );
 }
 

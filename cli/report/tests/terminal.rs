@@ -26,10 +26,13 @@ fn shown(model: &str, benchmark: &str) -> String {
             "curve": {"shape": "Flat", "accuracy": 0.5, "low": 0.4, "high": 0.7, "gain": 0.2},
             "cost": {"thinkingTokens": 99_999_999_999_u64, "gpuHours": 12345.6},
             "measuredGain": -0.0001, "measuredLow": -1.0, "measuredHigh": -1.0,
+            "advice": {"call": "Unsure", "basis": "Estimate"},
+            "expected": {"accuracy": 1.0, "gain": -1.0, "low": 1.0, "high": 1.0, "basis": "Curve"},
+            "remainingCost": {"thinkingTokens": 99_999_999_999_u64},
             "calls": [call("Rule"), call("Survival"), call("Scout")],
         }],
     });
-    terminal::status(&serde_json::from_value(status).unwrap())
+    terminal::with_details(&serde_json::from_value(status).unwrap())
 }
 
 fn has_row(text: &str, fields: &str) -> bool {

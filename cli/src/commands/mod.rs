@@ -20,11 +20,11 @@ pub mod verify;
 pub enum Command {
     /// Write a first manifest
     Init(init::Args),
-    /// Show a campaign's cells and Jobs, and the most that it can cost
+    /// Show a campaign's cells and Jobs, the most that it can cost, and the best purchases
     Plan(plan::Args),
     /// Run a whole campaign on this machine; run it again to resume
     Run(run::Args),
-    /// Show a campaign's cells, forecasts and calls
+    /// Show a campaign's cells and its advice
     Status(status::Args),
     /// Set which targets a campaign runs after its freeze
     Buy(buy::Args),

@@ -5,7 +5,7 @@ use thinkcap_crds::{EngineKind, condition};
 use crate::exit::Exit;
 use crate::local::{Ending, Store, drive};
 use crate::manifest::Manifest;
-use crate::output::Output;
+use crate::output::StatusOutput;
 use crate::target::{Found, Target};
 
 #[derive(clap::Args)]
@@ -13,7 +13,7 @@ pub struct Args {
     #[command(flatten)]
     store: Store,
     #[command(flatten)]
-    output: Output,
+    output: StatusOutput,
     #[command(flatten)]
     pub target: Target,
 }

@@ -15,7 +15,7 @@ use thinkcap_report::terminal::{headline, obstacle, paragraph};
 use crate::cluster::Remote;
 use crate::exit::Exit;
 use crate::local::{Meter, Store, say};
-use crate::output::Output;
+use crate::output::StatusOutput;
 use crate::target::{Found, Target};
 
 const BETWEEN_LOOKS: Duration = Duration::from_secs(2);
@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long, default_value_t = 30, value_name = "SECONDS", requires = "watch")]
     patience: u64,
     #[command(flatten)]
-    output: Output,
+    output: StatusOutput,
     #[command(flatten)]
     store: Store,
     #[command(flatten)]

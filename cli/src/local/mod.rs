@@ -2,11 +2,13 @@
 
 mod driver;
 mod progress;
+mod unsampled;
 mod worker;
 
 pub use driver::{Ending, drive};
 pub use progress::{Meter, say};
 use thinkcap_store::CampaignStore;
+pub use unsampled::unsampled;
 pub use worker::describe;
 
 use crate::exit::Exit;

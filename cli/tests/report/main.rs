@@ -29,7 +29,7 @@ fn look(folder: &TempDir, command: &[&str]) -> Option<Value> {
     let status = thinkcap(folder, &[command, &["-o", "json"]].concat()).unwrap();
     std::fs::write(folder.path().join("status.json"), status).unwrap();
     thinkcap(folder, &["report", "status.json", "--out", "report.html"]).unwrap();
-    browser::inspect(folder.path()).inspect(|seen| assert_eq!(seen["errors"], json!([])))
+    browser::inspect(folder.path()).inspect(|seen| assert_eq!(seen["faults"], json!([])))
 }
 
 /// A folder with `records.csv`: each model on five benchmarks at eight budgets.

@@ -1,6 +1,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{Advice, Amount, Estimate, Expected};
+
 /// Whether one target budget is worth buying for one pair.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -11,12 +13,20 @@ pub struct Decision {
     pub benchmark: String,
     /// The target budget, in tokens.
     pub budget: u32,
+    /// What to do about it. Absent in a status that an earlier release saved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub advice: Option<Advice>,
+    /// Its accuracy by the strongest evidence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expected: Option<Expected>,
     /// Mean thinking tokens at the probe top, over that budget.
     pub saturation: f64,
     /// Whether the pair used up its allowance at the probe top.
     pub screen: Screen,
-    /// No token beyond the probe top was in the store before the freeze.
-    pub blind: bool,
+    /// No token beyond the probe top was in the store before the freeze. Absent for records that do
+    /// not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blind: Option<bool>,
     /// The frozen curve at this budget.
     pub curve: CurveForecast,
     /// The share of responses that hit the cap at the probe top and were wrong. No gain can exceed
@@ -29,19 +39,29 @@ pub struct Decision {
     /// What the scout has found so far.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scout: Option<ScoutEstimate>,
-    /// What buying this target alone is forecast to cost.
+    /// What `purchase: Estimate` has found so far.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub estimate: Option<Estimate>,
+    /// What buying this target alone was forecast to cost, from the probe.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost: Option<CostForecast>,
+    /// What it did cost beyond the probe, once the whole cell is measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub measured_cost: Option<Amount>,
+    /// Until then, the forecast of what is left to pay for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remaining_cost: Option<Amount>,
     /// The gain in accuracy over the probe top, once the whole cell is measured.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub measured_gain: Option<f64>,
-    /// The low end of the measured gain's 90% interval, paired by item.
+    /// The low end of where that gain would lie, 9 times in 10, on other items like these. Absent
+    /// with one item.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub measured_low: Option<f64>,
-    /// The high end of the measured gain's 90% interval, paired by item.
+    /// The high end of that range.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub measured_high: Option<f64>,
-    /// Each rule's call at each delta.
+    /// Each rule's call at each delta, on the study's question: the gain over the probe top.
     pub calls: Vec<RuleCall>,
 }
 

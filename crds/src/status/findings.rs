@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Decision, ForecastGate, PairFindings, ProbeCost, Score};
+use super::{AdviceCall, Costs, Decision, ForecastGate, PairFindings, ProbeCost, Score};
 
 /// What follows from the freeze and from what was measured after it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -16,6 +16,9 @@ pub struct Findings {
     /// Each pair's frozen curve, warnings and best budget.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pairs: Vec<PairFindings>,
+    /// What is paid, left to pay and saved: first for all models, then for each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub costs: Vec<Costs>,
     /// How each rule's calls turned out, at each delta.
     #[serde(default)]
     pub scorecard: Vec<Score>,
@@ -31,4 +34,15 @@ pub struct Findings {
     /// The probe's cost against the targets': first for all models, then for each.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub probe_costs: Vec<ProbeCost>,
+}
+
+impl Findings {
+    /// How many targets have each advice. Unsure is named only if there is one.
+    pub fn verdict(&self) -> Option<String> {
+        let calls = self.decisions.iter().filter_map(|decision| Some(decision.advice?.call));
+        let [buy, skip, unsure] = [AdviceCall::Buy, AdviceCall::Skip, AdviceCall::Unsure]
+            .map(|wanted| calls.clone().filter(|&call| call == wanted).count());
+        let unsure = if unsure > 0 { format!(", {unsure} Unsure") } else { String::new() };
+        self.decisions.first().map(|_| format!("{buy} Buy, {skip} Skip{unsure}"))
+    }
 }

@@ -1,12 +1,16 @@
 //! What a campaign reports. Accuracies, gains and rates are fractions.
 
+mod advice;
 mod cell;
+mod cost;
 mod decision;
 mod findings;
 mod pair;
 mod score;
 
+pub use advice::*;
 pub use cell::*;
+pub use cost::*;
 pub use decision::*;
 pub use findings::*;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
@@ -23,6 +27,7 @@ pub mod condition {
     pub const READY: &str = "Ready";
     pub const RECONCILING: &str = "Reconciling";
     pub const STALLED: &str = "Stalled";
+    pub const AWAITING_APPROVAL: &str = "AwaitingApproval";
 }
 
 /// How far a campaign has come, and what it has found.
@@ -37,10 +42,10 @@ pub struct CampaignStatus {
     /// Measured cells out of those that the campaign means to run, such as `12/20`.
     #[serde(default)]
     pub progress: String,
-    /// The calls that purchases follow, such as `3 Buy, 3 Skip`.
+    /// How many targets have each advice, such as `3 Buy, 2 Skip, 1 Unsure`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verdict: Option<String>,
-    /// ProbeComplete, ForecastFrozen, Decided, Ready, Reconciling and Stalled.
+    /// ProbeComplete, ForecastFrozen, Decided, Ready, Reconciling, Stalled and AwaitingApproval.
     #[serde(default)]
     pub conditions: Vec<Condition>,
     /// The frozen forecasts. Once set, it never changes.
@@ -64,7 +69,17 @@ impl CampaignStatus {
 
     /// Leaves out all that is computed from measured GPU time, which records cannot show.
     pub fn without_spend(mut self) -> Self {
-        self.usage.gpu_hours = 0.0;
+        (self.usage.gpu_hours, self.usage.gpu_hour_price, self.usage.cost) = (0.0, None, None);
+        let of_targets = self.findings.decisions.iter_mut().flat_map(|target| {
+            let to_settle =
+                target.advice.as_mut().and_then(|advice| advice.cost_to_settle.as_mut());
+            [target.measured_cost.as_mut(), target.remaining_cost.as_mut(), to_settle]
+        });
+        let totals = self.findings.costs.iter_mut().flat_map(|costs| {
+            let Costs { model: _, probe, targets, to_buy, to_settle, saved } = costs;
+            [probe, targets, to_buy, to_settle, saved]
+        });
+        of_targets.flatten().chain(totals).for_each(|amount| amount.gpu_hours = None);
         self.cells.iter_mut().for_each(|cell| cell.gpu_hours = None);
         self.findings.probe_costs.iter_mut().for_each(|cost| cost.gpu_hours = None);
         for cost in self.findings.decisions.iter_mut().flat_map(|decision| &mut decision.cost) {
@@ -75,7 +90,7 @@ impl CampaignStatus {
     }
 }
 
-/// The campaign's state in one word.
+/// The campaign's state in one word. It is `Scouting` while the scout or an estimate takes a sample.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Phase {
     #[default]
@@ -107,6 +122,12 @@ pub struct FreezeRef {
 pub struct Usage {
     /// GPU-hours of every attempt, failed and preempted ones too.
     pub gpu_hours: f64,
+    /// `execution.gpuHourPrice`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu_hour_price: Option<f64>,
+    /// The GPU-hours at that price.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
     /// Thinking tokens that this campaign sampled.
     pub generated_thinking_tokens: u64,
     /// Thinking tokens of measured cells that came from a lower budget or an earlier campaign.

@@ -67,7 +67,14 @@ pub struct CurveBand {
 pub enum Basis {
     #[default]
     Measured,
+    Estimate,
     Scout,
     Survival,
     Curve,
+}
+
+impl Basis {
+    pub fn is_measured(&self) -> bool {
+        *self == Self::Measured
+    }
 }

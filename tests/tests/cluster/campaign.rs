@@ -80,7 +80,7 @@ async fn the_rule_buys_the_hungry_pair_after_the_freeze_and_nothing_for_a_skip()
 
     let table = sandbox.kubectl(&["get", "budgetcampaign", "demo"]).ok().await;
     let table = table.split_whitespace().collect::<Vec<_>>().join(" ");
-    assert!(table.starts_with("NAME PHASE CELLS CALLS PURCHASE GPU-HOURS"), "{table}");
+    assert!(table.starts_with("NAME PHASE CELLS ADVICE PURCHASE GPU-HOURS"), "{table}");
     assert!(
         table.contains(&format!("demo Complete {} 2 Buy, 2 Skip Rule", status.progress)),
         "{table}"
@@ -108,6 +108,8 @@ async fn widening_the_purchase_buys_more_and_leaves_the_frozen_calls_alone() {
     let frozen = sandbox.wait_for("widen", DECIDED).await;
     assert_eq!(of_stage(&jobs, "probe").len(), 2, "Stage packs a pair's probe into one Job");
     assert!(bought().is_empty());
+    let table = sandbox.kubectl(&["get", "budgetcampaign", "widen"]).ok().await;
+    assert!(table.contains("AwaitingApproval"), "{table}");
     assert!(frozen.findings.scorecard.iter().all(|score| score.unscored > 0));
 
     sandbox.edit("widen", json!({"purchase": "Rule"})).await;
@@ -164,5 +166,5 @@ async fn shards_add_up_to_the_whole_and_a_repeated_campaign_holds_no_gpu() {
     assert_eq!(repeated.map(|job| job_gpus(&job)).max(), Some(0));
     assert_eq!((again.usage.gpu_hours, again.usage.generated_thinking_tokens), (0.0, 0));
     assert_eq!(calls(&again), calls(&first));
-    assert!(again.findings.decisions.iter().all(|decision| !decision.blind));
+    assert!(again.findings.decisions.iter().all(|decision| decision.blind == Some(false)));
 }

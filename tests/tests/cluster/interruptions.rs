@@ -135,3 +135,23 @@ async fn a_campaign_outlives_an_upgrade_with_its_crd_and_an_uninstall() {
     assert_eq!(stages, ["prepare", "probe", "freeze", "target"], "a Job ran again");
     assert_stored(&sandbox, &campaign).await;
 }
+
+#[tokio::test]
+async fn an_estimate_resumes_after_a_kill_and_verifies() {
+    let Some(sandbox) = Sandbox::open_on_node("estimate").await else { return };
+    sandbox.install(json!({})).await;
+    let approved = json!([{"model": long("mini"), "benchmark": long("hungry"), "budget": 999}]);
+    let campaign = merged(slow("estimate"), json!({"spec": {"purchase": "Estimate"}}));
+    sandbox.apply(&campaign).await;
+    let patch = json!({"spec": {"approved": approved}}).to_string();
+    let edit = sandbox.kubectl(&["patch", "bc", "estimate", "--type=merge", "-p", &patch]);
+    assert!(edit.refused().await.contains("one of the targets"));
+
+    let (pod, _) = sampling_worker(&sandbox, "thinkcap.dev/stage=estimate").await;
+    assert!(kill(&sandbox, &pod).await);
+    let status = sandbox.wait_for("estimate", DECIDED).await;
+    let far = &status.findings.decisions[1];
+    let estimate = far.estimate.unwrap();
+    assert!(estimate.high - estimate.low <= 0.06 && far.measured_gain.is_none(), "{far:?}");
+    assert_as_undisturbed(&sandbox, &campaign).await;
+}

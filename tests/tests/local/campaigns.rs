@@ -34,7 +34,7 @@ async fn none_then_rule_is_an_approval_step_and_narrowing_keeps_what_was_measure
     desk.edit(json!({"purchase": "Rule", "execution": {"packing": "Cell", "shards": 2}}));
     let bought = desk.run().await;
     assert_eq!((&bought.freeze, bought.cells[6].state), (&approved.freeze, CellState::Complete));
-    assert!(bought.findings.decisions.iter().all(|decision| decision.blind));
+    assert!(bought.findings.decisions.iter().all(|decision| decision.blind == Some(true)));
     desk.edit(json!({"purchase": "None"}));
     assert_eq!(desk.run().await.cells, bought.cells);
 }

@@ -3,6 +3,7 @@
 mod campaigns;
 mod commands;
 mod models;
+mod purchases;
 mod records;
 mod released;
 mod remedies;

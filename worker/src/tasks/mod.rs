@@ -3,7 +3,7 @@
 mod identity;
 mod measure;
 mod prepare;
-mod scout;
+mod tranche;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -78,8 +78,8 @@ impl Worker<'_> {
         let report = match &task.work {
             Work::Prepare { .. } => self.prepare(),
             Work::Cells { pair, budgets, .. } => self.measure(&self.open(pair)?, budgets),
-            Work::Scout { pair, budgets, traces, freeze } => {
-                self.scout(&self.open(pair)?, budgets, *traces, freeze)
+            Work::Scout { pair, purpose, budgets, traces, freeze } => {
+                self.tranche(&self.open(pair)?, *purpose, budgets, *traces, freeze)
             }
             Work::Publish { freeze } => {
                 let file = self.freeze_file.as_ref().context("no freeze was given to store")?;

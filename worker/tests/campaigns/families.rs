@@ -22,7 +22,7 @@ fn assert_exact(family: &str, mut rig: Rig) {
     let is_exact =
         |cell: &thinkcap_crds::Cell| (cell.cap_fidelity, cell.accuracy) == (Some(1.0), Some(1.0));
     assert!(status.cells.iter().all(is_exact), "{family}: {:?}", status.conditions[2].message);
-    assert!(status.findings.decisions[0].blind, "{family}");
+    assert!(status.findings.decisions[0].blind == Some(true), "{family}");
     let rows = rig.rows();
     for (length, budget, response, _) in &rows {
         let length = *length as u32;

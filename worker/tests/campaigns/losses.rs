@@ -35,11 +35,11 @@ fn a_target_samples_nothing_once_items_of_the_frozen_probe_are_gone() {
 
 #[test]
 fn lost_records_of_the_scout_are_noticed() {
-    let mut rig = Rig::new(&vec![vec![closes(500)]; 20], &[0, 4, 8, 16], &[64]);
+    let mut rig = Rig::new(&vec![vec![closes(500)]; 60], &[0, 4, 8, 16], &[64]);
     rig.spec.purchase = Purchase::None;
     rig.run().unwrap();
     let probe = rig.files("records");
-    rig.spec.purchase = Purchase::Scout;
+    (rig.spec.purchase, rig.spec.rule.deltas) = (Purchase::Scout, vec![0.3]);
     let status = rig.run().unwrap();
     let store = rig.folder();
     let read = || reread(&store, &rig.spec, store.freeze().unwrap().as_ref(), Some(&status));

@@ -14,7 +14,7 @@ pub fn thinking_up_to(budget: u64) -> u64 {
 }
 
 fn blind(status: &CampaignStatus) -> bool {
-    status.findings.decisions[0].blind
+    status.findings.decisions[0].blind == Some(true)
 }
 
 #[test]
@@ -141,10 +141,10 @@ fn the_scouts_traces_are_part_of_the_purchase() {
 
 #[test]
 fn what_a_scout_samples_for_a_skip_is_generated_and_takes_nothing_from_what_was_reused() {
-    let mut rig = Rig::new(&vec![vec![closes(500)]; 20], &[0, 4, 8, 16], &[64]);
-    rig.spec.purchase = Purchase::Scout;
+    let mut rig = Rig::new(&vec![vec![closes(500)]; 60], &[0, 4, 8, 16], &[64]);
+    (rig.spec.purchase, rig.spec.rule.deltas) = (Purchase::Scout, vec![0.3]);
     let usage = rig.run().unwrap().usage;
-    assert!(rig.thinking_sampled() > 20 * 16);
+    assert!(rig.thinking_sampled() > 60 * 16);
     assert_eq!(usage.generated_thinking_tokens, rig.thinking_sampled());
-    assert_eq!(usage.reused_thinking_tokens, 20 * (4 + 8));
+    assert_eq!(usage.reused_thinking_tokens, 60 * (4 + 8));
 }

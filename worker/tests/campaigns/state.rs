@@ -99,6 +99,8 @@ fn every_edited_leaf_of_the_state_fails_verify_by_name_and_never_shows() {
             hash_json(&(&edited["version"], &edited["spec"], &edited["status"])).into();
         std::fs::write(&file, edited.to_string()).unwrap();
         let refusal = refusal(&rig).unwrap_or_else(|| panic!("{leaf} passes"));
+        // Another number of traces is another sample, whose figures differ.
+        let key = if key == "traces" { ".scout." } else { key };
         assert!(refusal.contains(key) || refusal.contains("unknown variant"), "{leaf}: {refusal}");
     }
 }

@@ -1,12 +1,12 @@
-//! A card for each pair: its saturation against the line, and its calls.
+//! A card for each pair: its saturation against the line, and its advice.
 
 use itertools::Itertools;
 use serde::Serialize;
-use thinkcap_crds::{Call, Decision, Flag, Rule, RuleSettings, Screen};
+use thinkcap_crds::{Flag, RuleSettings, Screen};
 
 use super::pair::{Campaign, Pair, badge};
 use super::table::Entry;
-use super::words;
+use crate::words;
 
 #[derive(Serialize)]
 pub struct Card {
@@ -16,35 +16,27 @@ pub struct Card {
     pub saturation: String,
     line: String,
     probe_top: String,
-    /// Each rule's name, and its calls with the budgets that they are for.
-    calls: Vec<(&'static str, Vec<Entry>)>,
+    /// Each advice, with the budgets that it is for.
+    advice: Vec<Entry>,
+    /// The smallest that comes within a point of the highest accuracy.
+    best_budget: Option<Entry>,
     pub remarks: Vec<&'static str>,
 }
 
 impl Card {
     pub fn new(campaign: &Campaign, pair: &Pair) -> Option<Self> {
         let first = pair.decisions.first()?;
-        let calls = |rule| {
-            let runs = pair
-                .decisions
-                .iter()
-                .chunk_by(|decision| decision.call(rule).map(|call| call.call));
-            let badges = runs.into_iter().map(|(call, run)| {
-                badge(call).note(words::list(&run.map(|d| words::budget(d.budget)).collect_vec()))
-            });
-            (words::rule(rule), badges.collect())
-        };
-        let stopped = |d: &&Decision| {
-            campaign.cannot_pay(d) && d.call(Rule::Rule).is_some_and(|call| call.call == Call::Buy)
-        };
+        let runs = pair.decisions.iter().chunk_by(|target| target.advice.map(|advice| advice.call));
+        let advice = runs.into_iter().filter_map(|(call, run)| {
+            Some(
+                badge(call?).note(words::list(&run.map(|d| words::budget(d.budget)).collect_vec())),
+            )
+        });
+        let best_budget = pair.findings.map(|found| {
+            Entry::new(words::budget(found.best_budget)).note(words::basis(found.best_budget_basis))
+        });
         let flags = pair.findings.iter().flat_map(|found| &found.flags).map(|&flag| remark(flag));
-        let others = [
-            (
-                pair.decisions.iter().any(stopped),
-                "Too few answers were both cut short and wrong for any budget to pay, so nothing is bought.",
-            ),
-            (pair.findings.is_some_and(|found| found.holdout), "A holdout model."),
-        ];
+        let holdout = pair.findings.filter(|found| found.holdout).map(|_| "A holdout model.");
         let line =
             campaign.status.findings.saturation_line.unwrap_or(RuleSettings::default().saturation);
         Some(Self {
@@ -54,10 +46,9 @@ impl Card {
             saturation: words::points((first.saturation * 1000.0 + 1e-6).floor() / 1000.0),
             line: words::setting(line),
             probe_top: words::budget(pair.probe_top()?),
-            calls: [Rule::Rule, campaign.rule].into_iter().dedup().map(calls).collect(),
-            remarks: flags
-                .chain(others.into_iter().filter_map(|(holds, remark)| holds.then_some(remark)))
-                .collect(),
+            advice: advice.collect(),
+            best_budget,
+            remarks: flags.chain(holdout).collect(),
         })
     }
 }

@@ -2,11 +2,11 @@
 
 use itertools::{Itertools, izip};
 use serde::Serialize;
-use thinkcap_crds::{Cell, Shape};
+use thinkcap_crds::{Basis, Cell, Decision, Shape};
 
 use super::pair::Pair;
 use super::table::Entry;
-use super::words;
+use crate::words;
 
 /// The plot's edges, within the `viewBox` of `chart.html`.
 const LEFT: f64 = 38.0;
@@ -29,6 +29,8 @@ pub struct Chart {
     band: String,
     probes: Vec<Point>,
     targets: Vec<Target>,
+    /// Each target that is known from a sample, at its budget, with the ends of its interval.
+    samples: Vec<(Point, f64, f64)>,
 }
 
 #[derive(Serialize)]
@@ -80,6 +82,20 @@ impl Axis {
             words::count(tokens.round() as u64)
         );
         Some(Point { x: self.x(tokens), y: y(accuracy), title })
+    }
+
+    fn sampled(&self, target: &Decision) -> Option<(Point, f64, f64)> {
+        let expected =
+            target.expected.filter(|e| matches!(e.basis, Basis::Estimate | Basis::Scout))?;
+        let (low, high) = expected.low.zip(expected.high)?;
+        let (budget, accuracy) = (words::budget(target.budget), words::percent(expected.accuracy));
+        let title =
+            format!("Budget {budget}: about {accuracy} right ({})", words::interval(low, high));
+        Some((
+            Point { x: self.x(target.budget.into()), y: y(expected.accuracy), title },
+            y(low),
+            y(high),
+        ))
     }
 
     fn line(&self, tokens: &[u32], accuracies: &[f64]) -> Vec<String> {
@@ -151,6 +167,7 @@ impl Chart {
                 .filter_map(|cell| axis.measured(cell))
                 .collect(),
             targets: targets.collect(),
+            samples: pair.decisions.iter().filter_map(|target| axis.sampled(target)).collect(),
         })
     }
 }

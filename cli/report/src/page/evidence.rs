@@ -1,47 +1,49 @@
 //! The tables behind the answer, and the way to check them.
 
 use serde::Serialize;
-use thinkcap_crds::{Basis, Decision, Findings, ForecastGate, FreezeRef, Score, is_name};
+use thinkcap_crds::{Decision, Findings, ForecastGate, FreezeRef, Rule, Score, is_name};
 
-use super::cost::Costs;
-use super::pair::{Campaign, Gain, Pair, badge};
+use super::cost::priced;
+use super::pair::{Campaign, Pair};
 use super::table::{Entry, Table};
-use super::words;
+use crate::words;
 
-pub fn forecasts(campaign: &Campaign, costs: &Costs) -> Option<Table> {
-    let row = |pair: &Pair, decision: &Decision| {
-        let gain = |basis| Gain::of(decision, basis).map(Gain::entry).unwrap_or_default();
+fn gain([gain, low, high]: [f64; 3]) -> Entry {
+    Entry::new(words::gain(gain)).note(if low < high {
+        words::interval(low, high)
+    } else {
+        String::new()
+    })
+}
+
+pub fn forecasts(campaign: &Campaign) -> Option<Table> {
+    let row = |(pair, target): (&Pair, &Decision)| {
+        let Decision { curve, survival, scout, measured_gain, measured_low, measured_high, .. } =
+            *target;
+        let at_top = curve.accuracy - curve.gain;
+        let scout = scout.filter(|scout| scout.traces > 0);
+        let elsewhere = measured_low.zip(measured_high).filter(|(low, high)| low < high);
+        let elsewhere = elsewhere.map(|(low, high)| words::interval(low, high) + " on other items");
+        let call = target.call(Rule::Rule).map(|call| {
+            Entry::new(format!("{:?}", call.call)).note(call.outcome.map_or("", words::outcome))
+        });
         [
             pair.names(),
-            Entry::new(words::budget(decision.budget)),
-            Entry::maybe(decision.ceiling.map(words::gain)),
-            gain(Basis::Curve),
-            gain(Basis::Survival),
-            gain(Basis::Scout),
-            gain(Basis::Measured),
-            costs.entry(pair, decision),
-            badge(campaign.advice(decision))
-                .note(campaign.outcome(decision).map_or("", words::outcome)),
+            Entry::new(words::budget(target.budget)),
+            Entry::maybe(target.ceiling.map(words::gain)),
+            gain([curve.gain, curve.low - at_top, curve.high - at_top]),
+            survival.map(|s| gain([s.gain, s.low, s.high])).unwrap_or_default(),
+            scout.map(|s| gain([s.gain, s.low, s.high])).unwrap_or_default(),
+            Entry::maybe(measured_gain.map(words::gain)).note(elsewhere.unwrap_or_default()),
+            call.unwrap_or_default(),
         ]
     };
     let mut table = Table::new(
         "Every forecast",
-        "Gains in points, with 90% intervals.",
-        [
-            "Pair",
-            "Budget",
-            "Ceiling",
-            "Curve",
-            "Survival",
-            "Scout",
-            "Measured",
-            &format!("Cost in {}", costs.unit()),
-            "Call",
-        ],
-        campaign
-            .pairs
-            .iter()
-            .flat_map(|pair| pair.decisions.iter().map(|decision| row(pair, decision))),
+        "Gains in points over the top of the probe, with 90% intervals of what measuring the cell would \
+         give. The study's rule is scored on that gain, and is not the advice.",
+        ["Pair", "Budget", "Ceiling", "Curve", "Survival", "Scout", "Measured", "The study's rule"],
+        campaign.targets().map(row),
     )?;
     for column in &table.columns {
         table.about += match column.as_str() {
@@ -52,6 +54,9 @@ pub fn forecasts(campaign: &Campaign, costs: &Costs) -> Option<Table> {
                 " The survival forecast estimates how many of those will finish, and turn out right."
             }
             "Scout" => " The scout tries a random few.",
+            "Measured" => {
+                " A measured gain is exact for these items. Its range says where it would lie, 9 times in 10, on others like them."
+            }
             _ => "",
         };
     }
@@ -148,7 +153,11 @@ pub fn cells(campaign: &Campaign) -> Option<Table> {
                 ),
                 Entry::maybe(cell.cap_hit_rate.map(words::percent)),
                 Entry::maybe(cell.no_answer_rate.map(words::percent)),
-                Entry::maybe(cell.gpu_hours.filter(|&hours| hours > 0.0).map(words::hours)),
+                (cell.gpu_hours.filter(|&hours| hours > 0.0))
+                    .map(|hours| {
+                        Entry::new(words::hours(hours)).note(priced("", campaign.unit.money(hours)))
+                    })
+                    .unwrap_or_default(),
             ]
         })
     });

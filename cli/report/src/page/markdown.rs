@@ -38,13 +38,9 @@ pub fn write(report: &Report) -> String {
         ["Pair", "Saturation", "Screen", "Remarks"],
         screens,
     );
-    let details = [&report.probe_cost, &screens, &report.forecasts]
-        .into_iter()
-        .flatten()
-        .chain(&report.scores);
-    blocks.extend(details.map(|table| {
-        format!("<details><summary>{}</summary>\n\n{}\n\n</details>", table.title, grid(table))
-    }));
+    blocks.extend(
+        [&report.probe_cost, &screens, &report.forecasts].into_iter().flatten().map(folded),
+    );
 
     blocks.extend(report.freeze.iter().map(|freeze| {
         format!(
@@ -54,7 +50,12 @@ pub fn write(report: &Report) -> String {
             freeze.command
         )
     }));
+    blocks.extend(report.scores.iter().map(folded));
     blocks.iter().filter(|block| !block.is_empty()).join("\n\n") + "\n"
+}
+
+fn folded(table: &Table) -> String {
+    format!("<details><summary>{}</summary>\n\n{}\n\n</details>", table.title, grid(table))
 }
 
 fn grid(table: &Table) -> String {

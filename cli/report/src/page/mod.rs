@@ -10,7 +10,6 @@ mod evidence;
 mod markdown;
 mod pair;
 mod table;
-mod words;
 
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
@@ -19,6 +18,8 @@ use thinkcap_crds::CampaignStatus;
 
 use pair::Campaign;
 use table::Table;
+
+use crate::words;
 
 const TEMPLATES: [(&str, &str); 4] = [
     ("page.html", include_str!("templates/page.html")),
@@ -45,20 +46,19 @@ struct Report {
 impl Report {
     fn new(status: &CampaignStatus, name: &str) -> Self {
         let campaign = Campaign::new(status);
-        let costs = cost::Costs::new(&campaign);
         Self {
             name: words::name(name),
             version: env!("CARGO_PKG_VERSION"),
-            answer: answer::Answer::new(&campaign, &costs),
+            answer: answer::Answer::new(&campaign),
             charts: campaign.pairs.iter().filter_map(chart::Chart::new).collect(),
-            bars: costs.bars(&campaign),
+            bars: cost::bars(campaign.unit, &status.findings),
             probe_cost: cost::probe_share(&status.findings),
             cards: campaign
                 .pairs
                 .iter()
                 .filter_map(|pair| cards::Card::new(&campaign, pair))
                 .collect(),
-            forecasts: evidence::forecasts(&campaign, &costs),
+            forecasts: evidence::forecasts(&campaign),
             scores: evidence::scores(&status.findings),
             cells: evidence::cells(&campaign),
             freeze: status.freeze.as_ref().map(|freeze| evidence::Freeze::new(freeze, name)),

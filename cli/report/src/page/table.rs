@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::words;
+use crate::words;
 
 #[derive(Serialize)]
 pub struct Table {

@@ -42,24 +42,27 @@ fn bare_table() -> comfy_table::Table {
 }
 
 /// Rows that belong to a model and a benchmark, or to nothing. A column with no figure is left out.
-pub struct Table<const N: usize> {
+pub struct Table {
     title: String,
-    header: [&'static str; N],
-    rows: Vec<(Vec<String>, [String; N])>,
+    header: Vec<String>,
+    rows: Vec<(Vec<String>, Vec<String>)>,
 }
 
-impl<const N: usize> Table<N> {
-    pub fn new(title: impl Into<String>, header: [&'static str; N]) -> Self {
+impl Table {
+    pub fn new(title: impl Into<String>, header: impl IntoIterator<Item = impl ToString>) -> Self {
+        let header = header.into_iter().map(|name| name.to_string()).collect();
         Self { title: title.into(), header, rows: Vec::new() }
     }
 
-    /// `names` is a model and a benchmark, or empty.
-    pub fn row(&mut self, names: &[&str], cells: [String; N]) {
-        self.rows.push((names.iter().map(|name| harmless(name)).collect(), cells));
+    /// `names` is a model and a benchmark, or empty. There is a cell for each column.
+    pub fn row(&mut self, names: &[&str], cells: impl IntoIterator<Item = String>) {
+        let names = names.iter().map(|name| harmless(name)).collect();
+        self.rows.push((names, cells.into_iter().collect()));
     }
 
     /// Names are never cut short: where they do not fit, they go above their rows.
     pub fn render(&self) -> Option<String> {
+        self.rows.iter().flat_map(|(_, cells)| cells).find(|cell| *cell != ABSENT)?;
         let names = &["MODEL", "BENCHMARK"][..self.rows.first()?.0.len()];
         let title = paragraph(&self.title);
         if let Some(whole) = self.grid(names) {
@@ -77,15 +80,17 @@ impl<const N: usize> Table<N> {
     /// `None` if it is too wide with these names.
     fn grid(&self, names: &[&'static str]) -> Option<comfy_table::Table> {
         let cells_of = |at: usize| self.rows.iter().map(move |(_, cells)| &cells[at]);
-        let kept = (0..N).filter(|&at| cells_of(at).any(|cell| cell != ABSENT)).collect_vec();
+        let kept = (0..self.header.len())
+            .filter(|&at| cells_of(at).any(|cell| cell != ABSENT))
+            .collect_vec();
         let mut table = bare_table();
-        table.set_header(names.iter().chain(kept.iter().map(|&at| &self.header[at])));
+        table.set_header(names.iter().copied().chain(kept.iter().map(|&at| &*self.header[at])));
         for (own, cells) in &self.rows {
             table.add_row(own[..names.len()].iter().chain(kept.iter().map(|&at| &cells[at])));
         }
         table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
         for (column, &at) in table.column_iter_mut().skip(names.len()).zip(&kept) {
-            if !cells_of(at).any(|cell| cell.contains(char::is_alphabetic)) {
+            if !cells_of(at).any(|cell| cell.starts_with(char::is_alphabetic)) {
                 column.set_cell_alignment(CellAlignment::Right);
             }
         }

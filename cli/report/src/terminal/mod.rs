@@ -1,32 +1,45 @@
 //! A status as plain text. What matters most comes last, where a terminal leaves it in view.
 
 mod campaigns;
+mod details;
+mod figures;
 mod layout;
-mod tables;
+mod overview;
 
 pub use campaigns::{Listed, campaigns};
 use itertools::Itertools;
 pub use layout::{ABSENT, Table, count, harmless, paragraph};
-use thinkcap_crds::{CampaignStatus, Phase, Usage, condition};
+use thinkcap_crds::CampaignStatus;
 
-/// The cells, the forecasts, the scorecard, the calls and a summary.
+pub use crate::answer::obstacle;
+use crate::answer::{self, Figure, Unit};
+pub use crate::words::money;
+
+/// The cells, the advice and the totals.
 pub fn status(status: &CampaignStatus) -> String {
-    let findings = &status.findings;
+    let tables = overview::cells(status).into_iter().chain(overview::advice(status));
+    tables.chain([summary(status)]).join("\n\n")
+}
+
+/// The same, after every figure of the cells, the forecasts, each rule's calls and their scores.
+pub fn with_details(status: &CampaignStatus) -> String {
+    let (findings, unit) = (&status.findings, Unit::of(status));
     let sections = [
-        tables::cells(&status.cells),
-        tables::pairs(findings),
-        tables::forecasts(&findings.decisions),
-        tables::gates(&findings.forecast_gates),
-        tables::scorecard("Scorecard", &findings.scorecard),
-        tables::scorecard("Scorecard of the holdout models", &findings.holdout_scorecard),
-        tables::scorecard("Scorecard of the blind pairs", &findings.blind_scorecard),
-        tables::calls(&findings.decisions),
-        Some(summary(status)),
+        details::cells(&status.cells, unit),
+        details::pairs(findings),
+        details::forecasts(&findings.decisions),
+        details::calls(&findings.decisions),
+        details::gates(&findings.forecast_gates),
+        details::scorecard("Scorecard", &findings.scorecard),
+        details::scorecard("Scorecard of the holdout models", &findings.holdout_scorecard),
+        details::scorecard("Scorecard of the blind pairs", &findings.blind_scorecard),
+        details::probe_share(findings),
+        Some(self::status(status)),
     ];
     sections.into_iter().flatten().join("\n\n")
 }
 
-/// The phase, the progress and the verdict, in one line.
+/// The phase, the progress and the count of each advice, in one line.
 pub fn headline(status: &CampaignStatus) -> String {
     let mut line = format!("{:?}", status.phase);
     if !status.progress.is_empty() {
@@ -39,38 +52,10 @@ pub fn headline(status: &CampaignStatus) -> String {
 }
 
 fn summary(status: &CampaignStatus) -> String {
-    let mut lines = vec![headline(status)];
-    let Usage {
-        gpu_hours, generated_thinking_tokens: sampled, reused_thinking_tokens: reused, ..
-    } = status.usage;
-    if sampled > 0 || reused > 0 {
-        lines.push(format!(
-            "Sampled {} thinking tokens, and reused {}",
-            count(sampled),
-            count(reused)
-        ));
-    }
-    if gpu_hours > 0.0 {
-        lines.push(format!("Spent {gpu_hours:.3} GPU-hours"));
-    }
-    if let Some(cost) = status.findings.probe_costs.first() {
-        for (cost, unit) in
-            [(cost.thinking_tokens, "thinking tokens"), (cost.gpu_hours, "GPU-hours")]
-        {
-            let percent = cost.map(|cost| 100.0 * cost.share);
-            lines.extend(percent.map(|percent| {
-                format!("The probe took {percent:.1}% of the targets' {unit}; the bar is 20%")
-            }));
-        }
-    }
-    lines.extend(status.freeze.iter().map(|freeze| format!("Freeze {}", freeze.sha256)));
-    lines.extend(obstacle(status));
-    paragraph(&lines.join("\n"))
-}
-
-/// Why a stalled or suspended campaign waits, and the remedy.
-pub fn obstacle(status: &CampaignStatus) -> Option<String> {
-    let waits = matches!(status.phase, Phase::Stalled | Phase::Suspended);
-    let stalled = status.conditions.iter().find(|c| waits && c.type_ == condition::STALLED)?;
-    Some(format!("{}: {}", stalled.reason, stalled.message))
+    let figure = |Figure { label, amount, unit, note }| format!("{label}: {amount} {unit}. {note}");
+    let lines = (answer::figures(status).into_iter().map(figure))
+        .chain(status.freeze.iter().map(|freeze| format!("Freeze {}", freeze.sha256)))
+        .chain([headline(status), answer::headline(status)])
+        .chain(obstacle(status));
+    paragraph(&lines.collect_vec().join("\n"))
 }

@@ -6,11 +6,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use itertools::Itertools;
+use thinkcap_campaign::Purpose;
 use thinkcap_campaign::analysis::{AnalysisError, Settings, analyze};
 use thinkcap_crds::{RuleSettings, limit};
 
 use crate::exit::Exit;
-use crate::output::Output;
+use crate::output::StatusOutput;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,11 +35,17 @@ pub struct Args {
     /// Models to score apart as well
     #[arg(long, value_delimiter = ',', value_name = "MODEL,…")]
     holdout: Vec<String>,
-    /// Replay the scout on the records, once for each delta
+    /// Replay `purchase: Scout` on the records
     #[arg(long)]
     scout: bool,
+    /// Replay `purchase: Estimate` on the records
+    #[arg(long)]
+    estimate: bool,
+    /// Half the width of the 90% interval that --estimate aims for [default: 0.03]
+    #[arg(long, value_parser = fraction)]
+    precision: Option<f64>,
     #[command(flatten)]
-    output: Output,
+    output: StatusOutput,
 }
 
 fn budget() -> clap::builder::RangedI64ValueParser<u32> {
@@ -51,10 +58,22 @@ fn fraction(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let Args { records: files, probe, targets, deltas, saturation, holdout, scout, output } = args;
+    let Args {
+        records: files,
+        probe,
+        targets,
+        deltas,
+        saturation,
+        holdout,
+        scout,
+        estimate,
+        precision,
+        output,
+    } = args;
     let mut read = read::Files::read(&files)?;
     let rule = RuleSettings {
         saturation,
+        precision,
         deltas: deltas.into_iter().unique_by(|d| d.to_bits()).collect(),
     };
     let settings = Settings {
@@ -62,9 +81,11 @@ pub fn run(args: Args) -> Result<()> {
         targets,
         rule,
         holdout,
-        scout,
-        scout_order: read.freeze.take(),
-        ..Settings::default()
+        sampling: [(scout, Purpose::Scout), (estimate, Purpose::Estimate)]
+            .into_iter()
+            .filter_map(|(asked, purpose)| asked.then_some(purpose))
+            .collect(),
+        order: read.freeze.take(),
     };
     let analysis = analyze(&mut read.records, &settings).map_err(|error| match error {
         AnalysisError::Duplicate { first, again, .. } => Exit::BadInput.error(format!(

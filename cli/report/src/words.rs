@@ -1,4 +1,4 @@
-//! Figures and terms as the report writes them.
+//! Figures and terms as the reports write them.
 
 use itertools::Itertools;
 use thinkcap_crds::{Basis, Outcome, Rule};
@@ -36,15 +36,27 @@ pub fn compact(number: f64) -> String {
 pub fn hours(hours: f64) -> String {
     match hours {
         ..=0.0 => "0".into(),
-        ..0.005 => "<0.01".into(),
+        ..0.0005 => "<0.001".into(),
+        ..0.1 => format!("{hours:.3}"),
         ..10.0 => format!("{hours:.2}"),
         ..100.0 => format!("{hours:.1}"),
         _ => count(hours.round() as u64),
     }
 }
 
+/// In the currency of `gpuHourPrice`, which is not known.
+pub fn money(amount: f64) -> String {
+    let cents = (amount * 100.0).round() as u64;
+    format!("{}.{:02}", count(cents / 100), cents % 100)
+}
+
+/// A fraction in points, to the tenth that is shown.
+pub fn tenths(fraction: f64) -> f64 {
+    (1000.0 * fraction).round() / 10.0 + 0.0
+}
+
 pub fn points(fraction: f64) -> String {
-    format!("{:.1}", (1000.0 * fraction).round() / 10.0 + 0.0).replace('-', "−")
+    format!("{:.1}", tenths(fraction)).replace('-', "−")
 }
 
 pub fn percent(fraction: f64) -> String {
@@ -89,6 +101,7 @@ pub fn rule(rule: Rule) -> &'static str {
 pub fn basis(basis: Basis) -> &'static str {
     match basis {
         Basis::Measured => "measured",
+        Basis::Estimate => "estimated",
         Basis::Scout => "scouted",
         Basis::Survival => "survival forecast",
         Basis::Curve => "curve forecast",

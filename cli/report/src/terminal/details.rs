@@ -1,43 +1,26 @@
-//! One function a table. Accuracies, gains and rates are in points.
-
-use std::fmt::Debug;
+//! The tables behind the advice, one function each. Accuracies, gains and rates are in points.
 
 use itertools::Itertools;
 use thinkcap_crds::{Basis, Cell, Decision, Findings, ForecastGate, Rule, Score};
 
-use super::layout::{ABSENT, Table, count};
+use super::figures::{gain, hours, interval, points, shown, word};
+use super::layout::{ABSENT, Table, count, paragraph};
+use crate::answer::Unit;
 
-fn shown<T>(figure: impl Into<Option<T>>, show: impl Fn(T) -> String) -> String {
-    figure.into().map_or(ABSENT.into(), show)
-}
-
-fn points(fraction: impl Into<Option<f64>>) -> String {
-    shown(fraction, |fraction: f64| format!("{:.1}", 100.0 * fraction))
-}
-
-fn gain(fraction: impl Into<Option<f64>>) -> String {
-    shown(fraction, |fraction: f64| format!("{:+.1}", (1000.0 * fraction).round() / 10.0 + 0.0))
-}
-
-/// With no space in it, so that `awk` sees one field.
-fn interval(ends: Option<(f64, f64)>) -> String {
-    shown(ends, |(low, high): (f64, f64)| format!("{}..{}", points(low), points(high)))
-}
-
-fn hours(hours: Option<f64>) -> String {
-    shown(hours.filter(|&hours| hours > 0.0), |hours: f64| {
-        format!("{hours:.0$}", if hours < 100.0 { 3 } else { 0 })
-    })
-}
-
-fn word<T: Debug>(value: T) -> String {
-    format!("{value:?}")
-}
-
-pub(super) fn cells(cells: &[Cell]) -> Option<String> {
+pub(super) fn cells(cells: &[Cell], unit: Unit) -> Option<String> {
     let mut table = Table::new(
         "Cells: accuracy and rates in points, mean thinking in tokens",
-        ["BUDGET", "STATE", "ACCURACY", "STDERR", "THINKING", "CAPPED", "NO-ANSWER", "GPU-H"],
+        [
+            "BUDGET",
+            "STATE",
+            "ACCURACY",
+            "STDERR",
+            "THINKING",
+            "CAPPED",
+            "NO-ANSWER",
+            "GPU-H",
+            "PRICE",
+        ],
     );
     for cell in cells {
         let figures = [
@@ -49,6 +32,10 @@ pub(super) fn cells(cells: &[Cell]) -> Option<String> {
             points(cell.cap_hit_rate),
             points(cell.no_answer_rate.filter(|&rate| rate > 0.0)),
             hours(cell.gpu_hours),
+            cell.gpu_hours
+                .filter(|&hours| hours > 0.0)
+                .and_then(|hours| unit.money(hours))
+                .unwrap_or(ABSENT.into()),
         ];
         table.row(&[&cell.model, &cell.benchmark], figures);
     }
@@ -64,7 +51,8 @@ pub(super) fn pairs(findings: &Findings) -> Option<String> {
     for decision in findings.decisions.iter().unique_by(|d| (&d.model, &d.benchmark)) {
         let pair = by_name.get(&(&decision.model, &decision.benchmark)).map(|pairs| pairs[0]);
         let flags = pair.iter().flat_map(|pair| &pair.flags).map(word);
-        let flags = flags.chain((!decision.blind).then(|| "NotBlind".into())).join(",");
+        let flags =
+            flags.chain((decision.blind == Some(false)).then(|| "NotBlind".into())).join(",");
         let figures = [
             points(decision.saturation),
             word(decision.screen),
@@ -80,8 +68,8 @@ pub(super) fn pairs(findings: &Findings) -> Option<String> {
 
 pub(super) fn forecasts(decisions: &[Decision]) -> Option<String> {
     let mut table = Table::new(
-        "Forecasts: gain over the probe top in points, with 90% intervals, and cost",
-        ["BUDGET", "CURVE", "90%", "SURVIVAL", "90%", "SCOUT", "90%", "TOKENS", "GPU-H"],
+        "Forecasts: gain over the probe top in points, with 90% intervals, and the tokens to be sampled",
+        ["BUDGET", "CURVE", "90%", "SURVIVAL", "90%", "SCOUT", "90%", "TOKENS"],
     );
     for decision in decisions {
         let Decision { curve, survival, scout, cost, .. } = decision;
@@ -95,7 +83,6 @@ pub(super) fn forecasts(decisions: &[Decision]) -> Option<String> {
             gain(scout.map(|scout| scout.gain)),
             interval(scout.map(|scout| (scout.low, scout.high))),
             shown(cost.map(|cost| cost.thinking_tokens), count),
-            hours(cost.and_then(|cost| cost.gpu_hours)),
         ];
         table.row(&[&decision.model, &decision.benchmark], figures);
     }
@@ -168,11 +155,12 @@ pub(super) fn scorecard(title: &str, scores: &[Score]) -> Option<String> {
 
 pub(super) fn calls(decisions: &[Decision]) -> Option<String> {
     let delta = points(decisions.first()?.calls.first()?.delta);
-    let scouted = decisions.iter().any(|decision| decision.call(Rule::Scout).is_some());
-    let (judged, name) = if scouted { (Rule::Scout, "scout") } else { (Rule::Rule, "rule") };
     let mut table = Table::new(
-        format!("Calls: is the gain at least {delta} points? OUTCOME is the {name}'s"),
-        ["BUDGET", "RULE", "SURVIVAL", "SCOUT", "MEASURED", "90%", "OUTCOME"],
+        format!(
+            "Calls: is the gain over the probe top at least {delta} points? OUTCOME is the rule's. \
+             OTHER-ITEMS is where the measured gain would lie, 9 times in 10, on other items like these"
+        ),
+        ["BUDGET", "RULE", "SURVIVAL", "SCOUT", "MEASURED", "OTHER-ITEMS", "OUTCOME"],
     );
     for decision in decisions {
         let call = |rule| decision.call(rule).map_or(ABSENT.into(), |call| word(call.call));
@@ -183,9 +171,21 @@ pub(super) fn calls(decisions: &[Decision]) -> Option<String> {
             call(Rule::Scout),
             gain(decision.measured_gain),
             interval(decision.measured_low.zip(decision.measured_high)),
-            decision.call(judged).and_then(|call| call.outcome).map_or(ABSENT.into(), word),
+            decision.call(Rule::Rule).and_then(|call| call.outcome).map_or(ABSENT.into(), word),
         ];
         table.row(&[&decision.model, &decision.benchmark], figures);
     }
     table.render()
+}
+
+pub(super) fn probe_share(findings: &Findings) -> Option<String> {
+    let cost = findings.probe_costs.first()?;
+    let shares = [(cost.thinking_tokens, "thinking tokens"), (cost.gpu_hours, "GPU-hours")];
+    let line = |(cost, unit): (Option<thinkcap_crds::CostShare>, _)| {
+        Some(format!(
+            "The probe took {}% of the targets' {unit}; the bar is 20%",
+            points(cost?.share)
+        ))
+    };
+    Some(paragraph(&shares.into_iter().filter_map(line).join("\n")))
 }
