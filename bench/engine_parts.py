@@ -16,6 +16,7 @@ SAMPLING: dict[str, Any] = {"temperature": 0.6, "top_p": 0.95, "top_k": 20}
 
 # Layers, width, MLP width, query heads, and whether the head is tied.
 QWEN3_SHAPES = {
+    "Toy": (1, 32, 32, 8, True),
     "Qwen3-0.6B": (28, 1024, 3072, 16, True),
     "Qwen3-8B": (36, 4096, 12288, 32, False),
     "Qwen3-14B": (40, 5120, 17408, 40, False),

@@ -2,7 +2,12 @@
 SPEED := $(BIN)/examples/speed
 WIDE_REFERENCES := $(abspath target/wide-references)
 
-.PHONY: libtorch-cuda speed bench-engine check-gpu references
+# Recorded traces as Qwen's token ids, and a folder with Qwen3's tokenizer.
+TRACES ?= ../shared/data/traces/qwen3-8b__aime2024.jsonl.gz
+QWEN3 ?= ../shared/data/models/Qwen3-8B
+REPLAY = $(THINKCAP_PYTHON) bench/replay.py $(BIN)/thinkcap $(BIN)/examples/replay $(TRACES) $(QWEN3)
+
+.PHONY: libtorch-cuda speed replay bench-engine bench-replay bench-replay-gpu check-gpu references
 
 # The Python environment already holds the NVIDIA libraries that libtorch's CUDA half needs.
 libtorch-cuda: $(TORCH_HOME_DIR)/cuda-ready
@@ -17,6 +22,17 @@ endif
 
 speed: libtorch
 	$(CARGO) build --release --locked --workspace --example speed
+
+replay: build python
+	$(CARGO) build --release --locked --workspace --example replay
+
+bench-replay: replay
+	$(REPLAY) --drafts 4
+	$(REPLAY) --shape Qwen3-0.6B --items 1 --seeds 1 --top 4096
+	$(REPLAY) --shape Qwen3-0.6B --items 1 --seeds 2 --top 4096
+
+bench-replay-gpu: replay
+	$(REPLAY) --shape Qwen3-8B --device cuda
 
 bench-engine: speed python vllm
 	$(if $(GSM8K),,$(error give GSM8K's test set as GSM8K=FILE))

@@ -1,6 +1,7 @@
 //! A model's files, and the digests that name its content wherever it is kept.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -46,15 +47,19 @@ pub struct ModelFiles {
     pub weight_bytes: u64,
     /// Of `config.json` and the weights.
     pub weights_digest: String,
+    /// Stands for those same files while none of them is touched, if they are in a folder.
+    pub stamp: Option<String>,
     /// Of the tokenizer, the chat template and the end-of-turn settings.
     pub tokenizer_digest: String,
 }
 
-/// The hub commits that a campaign began with.
+/// What a campaign knows of a model from before. The first two are hub commits.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Revisions<'a> {
     pub model: Option<&'a str>,
     pub tokenizer: Option<&'a str>,
+    /// The stamp that its folder had when it was hashed, and the digest of the weights then.
+    pub hashed: Option<(&'a str, &'a str)>,
 }
 
 /// Finds a model in a folder, in an object store or on the hub. Without `weights` only its small
@@ -102,13 +107,19 @@ pub(crate) async fn fetch_from(
             }
         }
         large.extend(among(&names, &[CONFIG]));
+        let stamp = origin.stamp(&large)?;
+        let weights_digest = match pinned.hashed {
+            Some((then, digest)) if stamp.as_deref() == Some(then) => digest.to_owned(),
+            _ => origin.digest_all(&large, places).await?,
+        };
         Ok(ModelFiles {
             folder: origin.folder(),
             revision: origin.commit(),
             tokenizer_folder: text.folder(),
             tokenizer_revision: elsewhere.as_ref().and_then(Origin::commit),
             weight_bytes,
-            weights_digest: origin.digest_all(&large, places).await?,
+            weights_digest,
+            stamp,
             tokenizer_digest: text.digest_all(&among(&text_names, &TOKENIZER), places).await?,
         })
     };
@@ -279,6 +290,20 @@ impl<'a> Origin<'a> {
             }
             _ => cache::digest(&self.fetch(name).await?, cache).await,
         }
+    }
+
+    /// Any write or replacement moves a file's change time, which no tool can set back. Unlike its
+    /// path and its inode, that time is the same wherever a volume is mounted.
+    fn stamp(&self, names: &BTreeSet<String>) -> Result<Option<String>> {
+        let Self::Folder { folder, .. } = self else { return Ok(None) };
+        let mut hash = Sha256::new();
+        for name in names {
+            let file = folder.join(name);
+            let stat = file.metadata().map_err(|error| file_error(&file, error))?;
+            let times = [stat.mtime(), stat.mtime_nsec(), stat.ctime(), stat.ctime_nsec()];
+            hash.update(format!("{name} {} {times:?}\n", stat.len()));
+        }
+        Ok(Some(hex::encode(hash.finalize())))
     }
 
     /// The SHA-256 of what `sha256sum` prints for these files.

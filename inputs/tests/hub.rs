@@ -12,7 +12,7 @@ async fn a_hub_model_has_the_digests_of_its_folder() {
     let listed = fetch_model(&on_hub, Default::default(), false, &places).await.unwrap();
     let fetched = fetch_model(
         &on_hub,
-        thinkcap_inputs::Revisions { model: listed.revision.as_deref(), tokenizer: None },
+        thinkcap_inputs::Revisions { model: listed.revision.as_deref(), ..Default::default() },
         true,
         &places,
     )

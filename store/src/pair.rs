@@ -63,6 +63,8 @@ pub struct OpenItem {
     pub log: Log,
     /// The thinking tokens that this campaign paid for.
     pub sampled: u64,
+    /// The accepted draft tokens that this campaign noted in the item's log.
+    accepted: u64,
 }
 
 impl PairRecords {
@@ -191,7 +193,9 @@ impl PairRecords {
         let key = Key::of(&[item.id.as_bytes(), questions[0].prompt.as_bytes()]);
         let path = Path::from(format!("records/{}/{key}", self.model.sampler));
         let (mut records, mut own, writer) = (ItemRecords::default(), Vec::new(), self.writer());
+        let mut accepted = 0;
         let log = Log::read(&*self.store.objects, path, |segment| {
+            accepted += if segment.by == writer { segment.accepted } else { 0 };
             segment.records.into_iter().try_for_each(|record| {
                 if let (Record::Stretch { trace, offset, ids }, true) =
                     (&record, segment.by == writer)
@@ -213,7 +217,7 @@ impl PairRecords {
             to.min(length).saturating_sub(from) as u64
         });
         let sampled = thought.sum();
-        Ok(OpenItem { position, item, questions, records, log, sampled })
+        Ok(OpenItem { position, item, questions, records, log, sampled, accepted })
     }
 
     /// A shard's items in order. The next few are fetched while the caller works.
@@ -221,15 +225,34 @@ impl PairRecords {
         self: &Arc<Self>,
         shard: Shard,
     ) -> anyhow::Result<impl Iterator<Item = anyhow::Result<OpenItem>> + use<>> {
-        let (pair, runtime) = (self.clone(), self.store.runtime.clone());
+        let items = (0..).zip(self.items.iter()?);
+        Ok(self.fetch(items.filter(move |(position, _)| shard.holds(*position))))
+    }
+
+    /// The same for the items at these positions, in this order.
+    pub fn read_at(
+        self: &Arc<Self>,
+        positions: &[u64],
+    ) -> anyhow::Result<impl Iterator<Item = anyhow::Result<OpenItem>> + use<>> {
+        let ranks: HashMap<u64, usize> = positions.iter().copied().zip(0..).collect();
         let items =
-            (0..).zip(self.items.iter()?).filter(move |(position, _)| shard.holds(*position));
+            (0..).zip(self.items.iter()?).filter(|(position, _)| ranks.contains_key(position));
+        let mut items: Vec<_> = items.collect();
+        items.sort_by_key(|(position, _)| ranks[position]);
+        Ok(self.fetch(items.into_iter()))
+    }
+
+    fn fetch<I: Iterator<Item = (u64, anyhow::Result<Item>)>>(
+        self: &Arc<Self>,
+        items: I,
+    ) -> impl Iterator<Item = anyhow::Result<OpenItem>> + use<I> {
+        let (pair, runtime) = (self.clone(), self.store.runtime.clone());
         let spawn = move |(position, item): (u64, anyhow::Result<Item>)| {
             let pair = pair.clone();
             runtime.spawn(async move { pair.read_item(position, item?).await })
         };
         let fetches = stream::iter(items).map(spawn).buffered(READ_AHEAD);
-        Ok(futures::executor::block_on_stream(Box::pin(fetches)).map(|fetched| fetched?))
+        futures::executor::block_on_stream(Box::pin(fetches)).map(|fetched| fetched?)
     }
 
     /// A sample's answer at a budget, if the store has it.
@@ -315,6 +338,7 @@ impl PairRecords {
                 at_top.is_some_and(|at_top| trace.len() > at_top.read)
             }),
             sampled: open.sampled,
+            accepted: open.accepted,
         }
     }
 }

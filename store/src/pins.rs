@@ -93,6 +93,14 @@ pub struct PinnedBenchmark {
     pub grader_version: u32,
 }
 
+/// What a model's folder looked like when its weights were hashed. Workers that find it the same do
+/// not hash them again.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct HashedFolder {
+    pub stamp: String,
+    pub weights: String,
+}
+
 /// The error for a model or a benchmark that is not the pinned one.
 pub fn changed(what: &str, name: &str) -> anyhow::Error {
     permanent!(
@@ -116,6 +124,18 @@ impl CampaignStore {
 
     pub fn benchmark(&self, name: &str) -> anyhow::Result<Option<PinnedBenchmark>> {
         self.get(&benchmark_file(name))
+    }
+
+    /// It only saves time, so one that cannot be read is as good as none.
+    pub fn hashed_folder(&self, model: &str) -> Option<HashedFolder> {
+        self.get(&format!("hashed/{model}.json")).ok().flatten()
+    }
+
+    pub fn keep_hashed_folder(&self, model: &str, folder: &HashedFolder) -> anyhow::Result<()> {
+        if self.hashed_folder(model).as_ref() == Some(folder) {
+            return Ok(());
+        }
+        self.put(&format!("hashed/{model}.json"), folder)
     }
 
     /// Fails if the campaign began with another model of this name.

@@ -203,6 +203,9 @@ fn check_status(
     if claimed.usage.generated_thinking_tokens < found.usage.generated_thinking_tokens {
         found.usage = claimed.usage.clone();
     }
+    // Only a worker that ends its task reports its drafts.
+    let accepted = &mut found.usage.accepted_draft_tokens;
+    *accepted = claimed.usage.accepted_draft_tokens.min(*accepted);
     let (claimed, found) = (claimed.without_spend(), found.without_spend());
     // Everything else follows from the cells, so a difference there is the one to name.
     for (claimed, found) in claimed.cells.iter().zip(&found.cells) {

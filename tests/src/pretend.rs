@@ -145,7 +145,7 @@ impl Pretend {
             (0..shards).all(|shard| has(shard, shards))
         };
         let budgets = Stored::mask(&spec.budgets, is_stored);
-        Stored { budgets, beyond: self.beyond.contains(pair), sampled: 0 }
+        Stored { budgets, beyond: self.beyond.contains(pair), ..Stored::default() }
     }
 
     fn item(&self, spec: &CampaignSpec, pair: &Pair, item: u32, budget: u32) -> Vec<Response> {

@@ -1,15 +1,20 @@
 //! Starts the engine that a model names.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context;
 use thinkcap_crds::EngineKind;
+use thinkcap_engine::Engine;
 use thinkcap_error::Permanent;
 use thinkcap_sampling::Counters;
 use thinkcap_servers::{Kind, ServerEngine};
-use thinkcap_torch::{Device, Drafts, Options, TorchEngine};
-use thinkcap_worker::{EngineNeeds, Engines, Started, server};
+use thinkcap_torch::{Device, Drafts, Options};
+
+use crate::{EngineNeeds, Engines, Started, server};
+
+/// Loads the embedded engine on the checkpoint in a folder.
+pub type LoadTorch = fn(&Path, Options) -> anyhow::Result<Box<dyn Engine>>;
 
 /// How engines are reached.
 #[derive(clap::Args)]
@@ -50,10 +55,11 @@ const ENDPOINT_DEADLINE: u64 = 30;
 pub struct AllEngines<'a> {
     pub settings: &'a Settings,
     pub counters: &'a Counters,
+    pub load: LoadTorch,
 }
 
 impl AllEngines<'_> {
-    fn torch(&self, needs: &EngineNeeds) -> anyhow::Result<TorchEngine> {
+    fn torch(&self, needs: &EngineNeeds) -> anyhow::Result<Box<dyn Engine>> {
         let on_gpu = match (self.settings.device, needs.model.gpus) {
             (Placement::Cpu, _) | (_, Some(0)) => false,
             (Placement::Auto, None) => thinkcap_torch::gpu_seen(),
@@ -64,7 +70,7 @@ impl AllEngines<'_> {
         let usual = Options::new(device, needs.longest);
         let (cache_tokens, drafts) = (self.settings.kv_tokens, self.settings.draft_tokens);
         let options = Options { cache_tokens, drafts: drafts.unwrap_or(usual.drafts), ..usual };
-        TorchEngine::load(needs.folder, options)
+        (self.load)(needs.folder, options)
     }
 
     fn server(&self, kind: Kind, needs: &EngineNeeds) -> anyhow::Result<Started> {
@@ -107,9 +113,7 @@ impl Engines for AllEngines<'_> {
 
     fn start(&self, needs: &EngineNeeds) -> anyhow::Result<Started> {
         let started = match needs.model.engine {
-            EngineKind::Torch => {
-                self.torch(needs).map(|engine| Started { engine: Box::new(engine), served: None })
-            }
+            EngineKind::Torch => self.torch(needs).map(|engine| Started { engine, served: None }),
             EngineKind::Vllm => self.server(Kind::Vllm, needs),
             EngineKind::Sglang => self.server(Kind::Sglang, needs),
             EngineKind::Llamacpp => self.server(Kind::Llamacpp, needs),

@@ -1,6 +1,12 @@
-//! The worker's tasks, on any engine. The binary adds the real engines, signals and metrics.
+//! The worker's tasks, on any engine. [`main`] adds the real engines, signals and metrics.
 
+mod describe;
+mod engines;
+mod metrics;
+mod program;
+mod progress;
 pub mod server;
 mod tasks;
 
+pub use program::main;
 pub use tasks::{EngineNeeds, Engines, Started, Worker};

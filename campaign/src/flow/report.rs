@@ -113,11 +113,15 @@ pub struct Stored {
     pub beyond: bool,
     /// The thinking tokens that this campaign sampled.
     pub sampled: u64,
+    /// The draft tokens that its engines accepted.
+    #[serde(default)]
+    pub accepted: u64,
 }
 
 impl Stored {
     /// The starting value to merge items into.
-    pub const OF_NO_ITEMS: Self = Self { budgets: u32::MAX, beyond: false, sampled: 0 };
+    pub const OF_NO_ITEMS: Self =
+        Self { budgets: u32::MAX, beyond: false, sampled: 0, accepted: 0 };
 
     /// The value of `budgets` in which the budgets that pass the test are set.
     pub fn mask(budgets: &Budgets, is_stored: impl Fn(u32) -> bool) -> u32 {
@@ -136,6 +140,7 @@ impl Stored {
         self.budgets &= other.budgets;
         self.beyond |= other.beyond;
         self.sampled += other.sampled;
+        self.accepted += other.accepted;
     }
 }
 

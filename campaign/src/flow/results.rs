@@ -214,6 +214,7 @@ impl Results {
         known.stored.budgets |= new.budgets;
         known.stored.beyond |= new.beyond;
         known.stored.sampled = known.stored.sampled.max(new.sampled);
+        known.stored.accepted = known.stored.accepted.max(new.accepted);
         known
     }
 

@@ -165,6 +165,8 @@ impl Campaign<'_> {
                 Traces::Independent => in_cells,
             };
             usage.generated_thinking_tokens += sampled;
+            usage.accepted_draft_tokens +=
+                self.results.pair(&pair_of(pair)).map_or(0, |known| known.stored.accepted);
             usage.reused_thinking_tokens += in_cells - sampled.min(distinct);
         }
         usage

@@ -310,7 +310,12 @@ fn the_largest_prepare_report_fits_a_termination_message() {
         options: Some(26),
         ..benchmark_pin()
     };
-    let stored = Stored { budgets: u32::MAX, beyond: false, sampled: 999_999_999_999 };
+    let stored = Stored {
+        budgets: u32::MAX,
+        beyond: false,
+        sampled: 999_999_999_999,
+        accepted: 999_999_999_999,
+    };
     let benchmarks = vec![(pin, stored); limit::BENCHMARKS];
     let report = Report::Prepared { size: None, model: model_pin(), grader: 1000, benchmarks };
     assert!(serde_json::to_vec(&report).unwrap().len() <= 4096);

@@ -85,7 +85,12 @@ fn looks_at_every_target_fit_a_termination_message() {
         (0..8).for_each(|_| look.merge(&look.clone()));
         look
     };
-    let stored = Stored { budgets: u32::MAX, beyond: false, sampled: 999_999_999_999 };
+    let stored = Stored {
+        budgets: u32::MAX,
+        beyond: false,
+        sampled: 999_999_999_999,
+        accepted: 999_999_999_999,
+    };
     let report =
         Report::Scouted { looks: design.targets.iter().map(look).collect(), stored, grader: 1000 };
     let bytes = serde_json::to_vec(&report).unwrap().len();

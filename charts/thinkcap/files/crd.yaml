@@ -3002,11 +3002,20 @@ spec:
                 type: array
               usage:
                 default:
+                  acceptedDraftTokens: 0
                   generatedThinkingTokens: 0
                   gpuHours: 0.0
                   reusedThinkingTokens: 0
                 description: What this campaign really sampled. Reused records count for nothing.
                 properties:
+                  acceptedDraftTokens:
+                    default: 0
+                    description: >-
+                      Tokens that the embedded engine drafted and kept, and so took no step of their
+                      own.
+                    format: uint64
+                    minimum: 0.0
+                    type: integer
                   cost:
                     description: The GPU-hours at that price.
                     format: double

@@ -132,4 +132,6 @@ pub struct Usage {
     pub generated_thinking_tokens: u64,
     /// Thinking tokens of measured cells that came from a lower budget or an earlier campaign.
     pub reused_thinking_tokens: u64,
+    /// Tokens that the embedded engine drafted and kept, and so took no step of their own.
+    pub accepted_draft_tokens: u64,
 }

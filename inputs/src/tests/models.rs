@@ -194,7 +194,7 @@ async fn a_gguf_takes_its_tokenizer_from_another_repository_which_is_pinned_too(
         fetch_from(
             &local.hub,
             spec,
-            crate::Revisions { model: None, tokenizer },
+            crate::Revisions { tokenizer, ..Default::default() },
             true,
             &local.places,
         )
@@ -218,4 +218,26 @@ async fn the_hubs_rate_limit_is_waited_out() {
     local.script().limited_until =
         Some(std::time::Instant::now() + std::time::Duration::from_millis(900));
     fetch(&local, "a/b").await.unwrap();
+}
+
+#[tokio::test]
+async fn a_folder_is_hashed_again_only_once_a_file_has_been_touched() {
+    const CLOCK_TICK: std::time::Duration = std::time::Duration::from_millis(20);
+    let (local, spec) = (LocalHub::start(&[]).await, model("own/copy"));
+    FILES.iter().for_each(|(name, text)| save(&local, name, text));
+    let first = fetch(&local, "own/copy").await.unwrap();
+    let known = crate::Revisions {
+        hashed: first.stamp.as_deref().zip(Some("as noted")),
+        ..Default::default()
+    };
+    let again = || fetch_from(&local.hub, &spec, known, true, &local.places);
+    assert_eq!(again().await.unwrap().weights_digest, "as noted");
+
+    // The same size and the same time of modification, as after `cp -p`.
+    let file = first.folder.join("config.json");
+    let (stat, text) = (file.metadata().unwrap(), std::fs::read_to_string(&file).unwrap());
+    tokio::time::sleep(CLOCK_TICK).await;
+    save(&local, "config.json", &text);
+    std::fs::File::open(&file).unwrap().set_modified(stat.modified().unwrap()).unwrap();
+    assert_eq!(again().await.unwrap().weights_digest, first.weights_digest);
 }

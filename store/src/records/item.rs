@@ -17,7 +17,7 @@ struct Run {
 #[derive(Default)]
 pub struct ItemRecords {
     traces: BTreeMap<Key, Run>,
-    drafts: BTreeMap<Key, Run>,
+    partial_answers: BTreeMap<Key, Run>,
     answers: BTreeMap<Key, Answer>,
     grades: BTreeMap<Key, Grade>,
     /// Answers and grades that the store does not have.
@@ -36,11 +36,11 @@ impl ItemRecords {
                 run.ids.extend(ids);
                 run.saved = run.ids.len();
             }
-            Record::Draft { answer, ids } => {
-                self.drafts.insert(answer, Run { saved: ids.len(), ids });
+            Record::PartialAnswer { answer, ids } => {
+                self.partial_answers.insert(answer, Run { saved: ids.len(), ids });
             }
             Record::Answer(answer) => {
-                self.drafts.remove(&answer.key);
+                self.partial_answers.remove(&answer.key);
                 self.answers.entry(answer.key).or_insert(answer);
             }
             Record::Grade(grade) => _ = self.grades.entry(grade.key).or_insert(grade),
@@ -52,8 +52,8 @@ impl ItemRecords {
         self.traces.get(&key).map_or(&[], |run| &run.ids)
     }
 
-    pub fn draft(&self, key: Key) -> &[Token] {
-        self.drafts.get(&key).map_or(&[], |run| &run.ids)
+    pub fn partial_answer(&self, key: Key) -> &[Token] {
+        self.partial_answers.get(&key).map_or(&[], |run| &run.ids)
     }
 
     pub fn answer(&self, key: Key) -> Option<&Answer> {
@@ -73,12 +73,12 @@ impl ItemRecords {
         self.traces.entry(key).or_default().ids.extend(ids);
     }
 
-    pub fn extend_draft(&mut self, key: Key, id: Token) {
-        self.drafts.entry(key).or_default().ids.push(id);
+    pub fn extend_partial_answer(&mut self, key: Key, id: Token) {
+        self.partial_answers.entry(key).or_default().ids.push(id);
     }
 
     pub fn add_answer(&mut self, answer: Answer) {
-        self.drafts.remove(&answer.key);
+        self.partial_answers.remove(&answer.key);
         self.answers.insert(answer.key, answer.clone());
         self.unsaved.push(Record::Answer(answer));
     }
@@ -95,9 +95,11 @@ impl ItemRecords {
             let offset = std::mem::replace(&mut run.saved, run.ids.len());
             records.push(Record::Stretch { trace, offset, ids: run.ids[offset..].to_vec() });
         }
-        for (&answer, run) in self.drafts.iter_mut().filter(|(_, run)| run.saved < run.ids.len()) {
+        for (&answer, run) in
+            self.partial_answers.iter_mut().filter(|(_, run)| run.saved < run.ids.len())
+        {
             run.saved = run.ids.len();
-            records.push(Record::Draft { answer, ids: run.ids.clone() });
+            records.push(Record::PartialAnswer { answer, ids: run.ids.clone() });
         }
         records.append(&mut self.unsaved);
         records

@@ -75,7 +75,17 @@ impl Log {
 
     /// Moves the end on. If the write then loses, the log has to be read again.
     pub fn append(&mut self, by: &str, records: &[Record]) -> anyhow::Result<Append> {
-        let (bytes, sum) = segment::encode(self.sum, by, records)?;
+        self.append_drafted(by, 0, records)
+    }
+
+    /// The same, with a count of accepted draft tokens.
+    pub fn append_drafted(
+        &mut self,
+        by: &str,
+        accepted: u64,
+        records: &[Record],
+    ) -> anyhow::Result<Append> {
+        let (bytes, sum) = segment::encode(self.sum, by, accepted, records)?;
         let path = object_path(&self.folder, self.length);
         (self.length, self.sum) = (self.length + 1, sum);
         Ok(Append { path, bytes: bytes.into() })

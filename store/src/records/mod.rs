@@ -22,7 +22,8 @@ pub enum Record {
         ids: Vec<Token>,
     },
     /// An answer so far.
-    Draft {
+    #[serde(rename = "draft")]
+    PartialAnswer {
         answer: Key,
         ids: Vec<Token>,
     },

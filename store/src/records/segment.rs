@@ -16,12 +16,20 @@ struct Header {
     format: u32,
     by: String,
     records: usize,
+    #[serde(default, rename = "acceptedDraftTokens", skip_serializing_if = "is_zero")]
+    accepted: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 /// The records of one object, and the checksum that the next object starts from.
 pub struct Segment {
     /// The campaign and pair that paid for them.
     pub by: String,
+    /// The draft tokens that its writer's engine had accepted since the save before.
+    pub accepted: u64,
     pub records: Vec<Record>,
     pub sum: Key,
 }
@@ -32,8 +40,13 @@ fn frame(sum: &mut Key, body: &[u8]) -> Vec<u8> {
     [BEFORE_SUM, sum.to_string().as_bytes(), BEFORE_BODY, body, AFTER_BODY].concat()
 }
 
-pub fn encode(mut sum: Key, by: &str, records: &[Record]) -> serde_json::Result<(Vec<u8>, Key)> {
-    let header = Header { format: FORMAT, by: by.to_owned(), records: records.len() };
+pub fn encode(
+    mut sum: Key,
+    by: &str,
+    accepted: u64,
+    records: &[Record],
+) -> serde_json::Result<(Vec<u8>, Key)> {
+    let header = Header { format: FORMAT, by: by.to_owned(), records: records.len(), accepted };
     let mut bytes = frame(&mut sum, &serde_json::to_vec(&header)?);
     for record in records {
         bytes.extend(frame(&mut sum, &serde_json::to_vec(record)?));
@@ -65,7 +78,7 @@ pub fn decode(mut sum: Key, bytes: &[u8]) -> Result<Segment, String> {
     if records.len() != header.records {
         return Err(format!("it has {} of its {} records", records.len(), header.records));
     }
-    Ok(Segment { by: header.by, records, sum })
+    Ok(Segment { by: header.by, accepted: header.accepted, records, sum })
 }
 
 fn describe(body: &[u8]) -> String {
@@ -76,7 +89,7 @@ fn describe(body: &[u8]) -> String {
         ),
         Ok(Record::Stretch { offset, .. }) => format!(", thinking from token {offset} on,"),
         Ok(Record::Grade(_)) => ", a grade,".into(),
-        Ok(Record::Draft { .. }) => ", an unfinished answer,".into(),
+        Ok(Record::PartialAnswer { .. }) => ", an unfinished answer,".into(),
         Err(_) => String::new(),
     }
 }

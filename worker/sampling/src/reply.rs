@@ -22,8 +22,8 @@ impl Reply<'_> {
             if self.format.markers.turn_ends.contains(&id) {
                 return Ok(true);
             }
-            open.records.extend_draft(self.key, id);
-            let (ids, last) = (open.records.draft(self.key), self.text.decode(&[id])?);
+            open.records.extend_partial_answer(self.key, id);
+            let (ids, last) = (open.records.partial_answer(self.key), self.text.decode(&[id])?);
             let closes_box = self.ends_with_box
                 && last.contains('}')
                 && thinkcap_graders::box_closes(&self.text(ids)?);

@@ -139,8 +139,9 @@ impl TraceRun {
                 (self.trace, Vec::new(), trace, up_to, markers.ends().collect())
             }
             Need::Answer { key, cut } => {
-                let (context, draft) = (format.context(cut, trace), open.records.draft(key));
-                (key, context, draft, pair.budgets.answer_tokens, markers.turn_ends[..].into())
+                let (context, so_far) =
+                    (format.context(cut, trace), open.records.partial_answer(key));
+                (key, context, so_far, pair.budgets.answer_tokens, markers.turn_ends[..].into())
             }
         };
         let request = Request {
@@ -188,7 +189,7 @@ impl TraceRun {
                     Reply { key, lead, ends_with_box: format.ends_with_box(cut), format, text };
                 let ended = reply.extend(tokens, open)?;
                 if ended || pending.left == 0 {
-                    let ids = open.records.draft(key).to_vec();
+                    let ids = open.records.partial_answer(key).to_vec();
                     let said = reply.text(&ids)?;
                     open.records.add_answer(self.answer(key, cut, pending.context, ids, said));
                     counters.update(|counts| {

@@ -7,7 +7,11 @@ use thinkcap_campaign::{Breakage, Defects};
 /// The run was stopped because the measurement is broken. Its work is saved.
 #[derive(Debug, thiserror::Error)]
 #[error("the measurement is broken")]
-pub struct Broken(pub Breakage);
+pub struct Broken {
+    /// The index of the order whose responses show it.
+    pub order: usize,
+    pub breakage: Breakage,
+}
 
 #[derive(Default)]
 pub(crate) struct Watch {
@@ -30,11 +34,11 @@ impl Watch {
         self.by_budget.entry(budget).or_default()
     }
 
-    pub fn check(&mut self) -> Result<(), Broken> {
+    pub fn check(&mut self) -> Option<Breakage> {
         let mut cells = self.by_budget.iter().filter(|_| self.has_news);
         let breakage =
             cells.find_map(|(&budget, cell)| cell.plain_breakage(budget, self.samples, self.items));
         self.has_news = false;
-        breakage.map_or(Ok(()), |breakage| Err(Broken(breakage)))
+        breakage
     }
 }

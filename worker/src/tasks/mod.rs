@@ -3,6 +3,7 @@
 mod identity;
 mod measure;
 mod prepare;
+mod sample;
 mod tranche;
 
 use std::path::{Path, PathBuf};
@@ -11,13 +12,11 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::Context;
 use thinkcap_campaign::{Assignment, Freeze, Pair, Report, Stored, Work};
-use thinkcap_crds::{CampaignSpec, FullSampling, Model};
-use thinkcap_engine::{Engine, Sampling};
+use thinkcap_crds::{CampaignSpec, Model};
+use thinkcap_engine::Engine;
 use thinkcap_error::permanent;
 use thinkcap_inputs::Places;
-use thinkcap_sampling::{
-    Broken, Counters, Interrupted, ModelText, Runner, Sampler, ThinkingFormat,
-};
+use thinkcap_sampling::{Broken, Counters, ModelText, ThinkingFormat};
 use thinkcap_store::{CampaignStore, OpenItem, PairRecords, Shard, check_records};
 
 /// What an engine is started with.
@@ -89,7 +88,7 @@ impl Worker<'_> {
             }
         };
         match (report.map_err(anyhow::Error::downcast), task.cells()) {
-            (Err(Ok(Broken(breakage))), Some((pair, _))) => {
+            (Err(Ok(Broken { breakage, .. })), Some((pair, _))) => {
                 let pair = PairRecords::open(&self.store, spec, pair)?;
                 Ok(Report::Broken {
                     breakage,
@@ -115,57 +114,6 @@ impl Worker<'_> {
 
     fn shard(&self) -> Shard {
         Shard { index: self.shard, of: self.assignment.task.shards }
-    }
-
-    /// Answers the chosen samples of this worker's items at every budget. `count` is how many are chosen.
-    fn sample(
-        &self,
-        pair: &Arc<PairRecords>,
-        budgets: &[u32],
-        count: u64,
-        chosen: &dyn Fn(&OpenItem, u32) -> bool,
-    ) -> anyhow::Result<()> {
-        let each = if pair.shares_traces() { 1 } else { budgets.len() as u64 };
-        self.counters.update(|counts| counts.traces = count * each);
-        let format = ThinkingFormat::pinned(&self.model()?.thinking, &pair.model);
-        let load = || self.sampler(pair, &format);
-        let is_watched = self.store.freeze()?.is_none_or(|freeze| freeze.counts_defects());
-        match Runner::new(pair, &format, self.counters, self.stop, &load).watched(is_watched).run(
-            self.shard(),
-            budgets,
-            chosen,
-        ) {
-            Err(error) if error.is::<Interrupted>() && self.counters.read().thinking_tokens > 0 => {
-                Err(Interrupted { sampled: self.read_back(pair, Shard::ALL, |_| {})?.sampled }
-                    .into())
-            }
-            ended => ended,
-        }
-    }
-
-    /// Loads the model, once its files and the benchmark's are seen to be the pinned ones.
-    fn sampler(&self, pair: &PairRecords, format: &ThinkingFormat) -> anyhow::Result<Sampler> {
-        if !self.assignment.task.samples {
-            return Err(permanent!(
-                "records that the store had are gone; run `thinkcap retry` to sample them",
-            ));
-        }
-        self.check_benchmark(pair)?;
-        let (spec, model) = (&self.assignment.spec, self.model()?);
-        let files = self.fetch_model(model, Some(&pair.model))?;
-        let text = ModelText::load(&files.tokenizer_folder, model)?;
-        let (folder, longest) = (&files.folder, pair.model.longest);
-        let Started { engine, served } = self.engines.start(&EngineNeeds {
-            spec,
-            model,
-            folder,
-            text: &text,
-            format,
-            longest,
-        })?;
-        served.iter().try_for_each(|served| self.store.pin_server(&model.name, served))?;
-        let FullSampling { temperature, top_p, top_k } = identity::sampling(model, &pair.model)?;
-        Ok(Sampler { engine, text, sampling: Sampling { temperature, top_p, top_k } })
     }
 
     /// Passes on each of a shard's items, and says what the store holds of them.

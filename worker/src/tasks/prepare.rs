@@ -9,7 +9,8 @@ use thinkcap_error::permanent;
 use thinkcap_inputs::{ModelFiles, Revisions};
 use thinkcap_sampling::{ModelText, ThinkingFormat};
 use thinkcap_store::{
-    Items, PairRecords, PinnedBenchmark, PinnedModel, Prompt, PromptWriter, Shard, changed,
+    HashedFolder, Items, PairRecords, PinnedBenchmark, PinnedModel, Prompt, PromptWriter, Shard,
+    changed,
 };
 
 use super::{EngineNeeds, Worker, identity};
@@ -60,6 +61,10 @@ impl Worker<'_> {
         };
         self.store.keep_tokenizer(tokenizer)?;
         self.store.pin_model(&model.name, &pinned)?;
+        if let Some(stamp) = files.stamp.clone() {
+            let folder = HashedFolder { stamp, weights: files.weights_digest.clone() };
+            self.store.keep_hashed_folder(&model.name, &folder)?;
+        }
         pinned
             .pin
             .served
@@ -105,9 +110,11 @@ impl Worker<'_> {
         pinned: Option<&PinnedModel>,
     ) -> anyhow::Result<ModelFiles> {
         let pin = pinned.map(|pinned| &pinned.pin);
+        let hashed = self.store.hashed_folder(&model.name);
         let revisions = pin.map(|pin| Revisions {
             model: pin.revision.as_deref(),
             tokenizer: pin.tokenizer_revision.as_deref(),
+            hashed: hashed.as_ref().map(|folder| (&*folder.stamp, &*folder.weights)),
         });
         let fetch = thinkcap_inputs::fetch_model(
             model,

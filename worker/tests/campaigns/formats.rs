@@ -39,7 +39,7 @@ fn a_segment_of_format_1_keeps_its_bytes() {
         "\n",
     );
     let records = [Record::Stretch { trace: Key(2), offset: 4, ids: vec![5, 6] }];
-    let (bytes, _) = segment::encode(Key(1), "c/m/b", &records).unwrap();
+    let (bytes, _) = segment::encode(Key(1), "c/m/b", 0, &records).unwrap();
     assert_eq!(String::from_utf8(bytes).unwrap(), stored);
     assert_eq!(segment::decode(Key(1), stored.as_bytes()).unwrap().records, records);
 }

@@ -1,9 +1,4 @@
-//! `thinkcap-worker`: one assignment in, records to the store, one report out.
-
-mod describe;
-mod engines;
-mod metrics;
-mod progress;
+//! The worker as a process: its arguments, logs, signals and report.
 
 use std::io::IsTerminal;
 use std::net::SocketAddr;
@@ -19,9 +14,10 @@ use thinkcap_error::Permanent;
 use thinkcap_inputs::{Places, open_store};
 use thinkcap_sampling::{Counters, Interrupted};
 use thinkcap_store::CampaignStore;
-use thinkcap_worker::Worker;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
+
+use crate::{Worker, describe, engines, metrics, progress};
 
 /// Even with every character escaped, a message of this length fits a termination message.
 const MESSAGE_BYTES: usize = 1800;
@@ -70,7 +66,8 @@ struct Args {
     engine: engines::Settings,
 }
 
-fn main() -> ExitCode {
+/// The replay benchmark is this same program, with another way to load the embedded engine.
+pub fn main(load: engines::LoadTorch) -> ExitCode {
     if let [_, verb, source] = &std::env::args().collect::<Vec<_>>()[..]
         && verb == "describe"
     {
@@ -80,7 +77,7 @@ fn main() -> ExitCode {
     }
     let args = Args::parse();
     start_logs(&args);
-    let (report, code) = match work(&args) {
+    let (report, code) = match work(&args, load) {
         Ok(None) => return ExitCode::SUCCESS,
         Ok(Some(report)) => (report, 0),
         Err(error) => report_of(&error),
@@ -115,7 +112,7 @@ fn start_logs(args: &Args) {
     if args.log == "json" { logs.json().init() } else { logs.init() }
 }
 
-fn work(args: &Args) -> anyhow::Result<Option<Report>> {
+fn work(args: &Args, load: engines::LoadTorch) -> anyhow::Result<Option<Report>> {
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     let assignment = read_assignment(&args.assignment)?;
@@ -141,7 +138,7 @@ fn work(args: &Args) -> anyhow::Result<Option<Report>> {
         store: CampaignStore::new(store, handle, &assignment.name, &assignment.spec),
         places,
         freeze_file: args.freeze.clone(),
-        engines: &engines::AllEngines { settings: &args.engine, counters: &counters },
+        engines: &engines::AllEngines { settings: &args.engine, counters: &counters, load },
         counters: &counters,
         stop: &stop,
     };
