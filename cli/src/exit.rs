@@ -12,6 +12,7 @@ Exit codes:
   2    a wrong argument, manifest or file
   3    the campaign is stalled or suspended
   4    verify found a difference
+  5    compare found a regression
   130  interrupted";
 
 /// Why a command failed.
@@ -23,6 +24,8 @@ pub enum Exit {
     Held = 3,
     /// `verify` found a difference.
     Differs = 4,
+    /// `compare --fail-on-regression` found one.
+    Regression = 5,
     /// It was told to stop, and its work is saved.
     Interrupted = 130,
 }

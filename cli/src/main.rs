@@ -6,6 +6,7 @@ mod exit;
 mod local;
 mod manifest;
 mod output;
+mod printed;
 mod records;
 mod store_job;
 mod stored;

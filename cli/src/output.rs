@@ -4,8 +4,11 @@ use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
+use thinkcap_campaign::analysis::SoftFindings;
 use thinkcap_crds::CampaignStatus;
-use thinkcap_report::terminal;
+use thinkcap_report::{Section, terminal};
+
+use crate::printed;
 
 /// The `-o` option.
 #[derive(clap::Args)]
@@ -33,23 +36,44 @@ pub struct StatusOutput {
 
 impl StatusOutput {
     pub fn print(&self, name: &str, status: &CampaignStatus) -> anyhow::Result<()> {
-        let object = Printed { metadata: serde_json::json!({"name": name}), status };
-        let table = if self.details { terminal::with_details } else { terminal::status };
-        self.output.print_either(&object, || table(status))
+        self.output.print_either(&Object::new(name, status), || self.table(status))
+    }
+
+    /// The same, with what `analyze` found of the pairs that a status has no place for.
+    pub fn print_with(
+        &self,
+        name: &str,
+        status: &CampaignStatus,
+        soft: &SoftFindings,
+    ) -> anyhow::Result<()> {
+        if soft.pairs.is_empty() {
+            return self.print(name, status);
+        }
+        self.output.print_either(&Object::new(name, printed::joined(status, soft)), || {
+            let capped = (!status.cells.is_empty()).then(|| self.table(status) + "\n\n");
+            capped.unwrap_or_default() + &terminal::sections(&Section::of_soft(soft))
+        })
+    }
+
+    fn table(&self, status: &CampaignStatus) -> String {
+        if self.details { terminal::with_details(status) } else { terminal::status(status) }
     }
 }
 
 impl Output {
+    pub fn is_json(&self) -> bool {
+        matches!(self.output, Format::Json)
+    }
+
     pub fn print_either(
         &self,
         object: &impl Serialize,
         table: impl Fn() -> String,
     ) -> anyhow::Result<()> {
-        let text = match self.output {
-            Format::Table => table(),
-            Format::Json => serde_json::to_string_pretty(object)?,
+        let printed = match self.output {
+            Format::Table => writeln!(io::stdout(), "{}", table().trim_end()),
+            Format::Json => write_json(io::BufWriter::new(io::stdout()), object),
         };
-        let printed = writeln!(io::stdout(), "{}", text.trim_end());
         // The command's own outcome still decides its exit code.
         printed.or_else(|error| {
             if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error.into()) }
@@ -57,10 +81,22 @@ impl Output {
     }
 }
 
+pub fn write_json(mut out: impl Write, object: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut out, object)?;
+    writeln!(out)?;
+    out.flush()
+}
+
 #[derive(Serialize)]
-struct Printed<'a> {
+struct Object<T> {
     metadata: serde_json::Value,
-    status: &'a CampaignStatus,
+    status: T,
+}
+
+impl<T> Object<T> {
+    fn new(name: &str, status: T) -> Self {
+        Self { metadata: serde_json::json!({"name": name}), status }
+    }
 }
 
 static CLOSED: AtomicBool = AtomicBool::new(false);

@@ -5,24 +5,34 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use thinkcap_campaign::records::Records;
 use thinkcap_crds::{BudgetCampaign, CampaignStatus};
 use thinkcap_inputs::Places;
 use thinkcap_store::Rows;
+use tokio::task::block_in_place;
 
-use crate::commands::{export, items, verify};
+use crate::commands::{export, items, show, verify};
 use crate::exit::Exit;
 use crate::local::Store;
 use crate::manifest::Manifest;
 use crate::output::Stream;
+use crate::records::{Files, of_campaign};
 use crate::target::{Found, Target};
 
 /// Which campaign, and how to reach its store.
 #[derive(clap::Args)]
 pub struct CampaignArgs {
     #[command(flatten)]
-    target: Target,
+    pub target: Target,
     #[command(flatten)]
-    store: Store,
+    reach: Reach,
+}
+
+/// How to reach a campaign's store.
+#[derive(clap::Args)]
+pub struct Reach {
+    #[command(flatten)]
+    pub store: Store,
     /// The worker image for the pod that reads the store [default: that of the campaign's Jobs]
     #[arg(long, help_heading = "Cluster")]
     image: Option<String>,
@@ -33,6 +43,7 @@ pub enum Job {
     Export(export::Format),
     Verify { sha256: Option<String> },
     Items { sample: u32 },
+    Show(show::Request),
 }
 
 /// All that the pod is told. It cannot ask the API server.
@@ -49,19 +60,40 @@ impl CampaignArgs {
         let found = match job {
             // Only a manifest says where the benchmarks' files are.
             Job::Items { .. } => self.target.find().await?,
-            _ => self.target.open(&self.store).await?,
+            _ => self.target.open(&self.reach.store).await?,
         };
-        let Some(file) = file else { return self.run(found, job, Stream).await };
+        let Some(file) = file else { return self.reach.run(found, job, Stream).await };
         let error_at = |error| Exit::BadInput.error(format!("{}: {error}", file.display()));
         if file.symlink_metadata().is_ok_and(|stat| !stat.is_file()) {
-            return self.run(found, job, std::fs::File::create(file).map_err(error_at)?).await;
+            return self
+                .reach
+                .run(found, job, std::fs::File::create(file).map_err(error_at)?)
+                .await;
         }
         let beside = std::path::absolute(file)?.with_file_name("");
         let partial =
             tempfile::Builder::new().make_in(beside, |path| std::fs::File::create_new(path));
         let partial = partial.map_err(error_at)?;
-        self.run(found, job, partial.as_file()).await?;
+        self.reach.run(found, job, partial.as_file()).await?;
         partial.persist(file).map(drop).map_err(|error| error_at(error.error))
+    }
+}
+
+impl Reach {
+    /// A campaign's responses. From a pod they come as an export.
+    pub async fn records(&self, found: Found) -> Result<Records> {
+        let status = match &found {
+            Found::Local(_) => None,
+            Found::Cluster(remote) if self.store.is_given() => remote.campaign.status.clone(),
+            Found::Cluster(_) => {
+                let file = tempfile::NamedTempFile::new()?;
+                self.run(found, Job::Export(export::Format::Csv), file.as_file()).await?;
+                return Ok(Files::read(&[file.path().to_owned()])?.records);
+            }
+        };
+        with_rows(&found.manifest(), status, &self.store, |rows| {
+            of_campaign(rows, &Default::default())
+        })
     }
 
     async fn run(&self, found: Found, job: Job, out: impl Write + Send) -> Result<()> {
@@ -112,15 +144,14 @@ impl Job {
         places: &Places,
         out: impl Write + Send,
     ) -> Result<()> {
-        use tokio::task::block_in_place;
         let (spec, mut out) = (&campaign.spec, BufWriter::with_capacity(1 << 16, out));
         match self {
             Self::Items { sample } => items::print(spec, sample, places, &mut out).await?,
-            Self::Export(format) => block_in_place(|| {
-                let store = campaign.open(store)?;
-                // With no cluster's status, the one that `thinkcap run` saved says what must be there.
-                let status = if status.is_some() { status } else { store.state()?.status() };
-                export::export(&Rows::open(&store, spec, status.as_ref())?, format, &mut out)
+            Self::Export(format) => {
+                with_rows(campaign, status, store, |rows| export::export(rows, format, &mut out))?
+            }
+            Self::Show(request) => with_rows(campaign, status, store, |rows| {
+                request.run(&campaign.name, rows, &mut out)
             })?,
             Self::Verify { sha256 } => block_in_place(|| {
                 verify::check(&campaign.open(store)?, spec, status, sha256, &mut out)
@@ -128,4 +159,18 @@ impl Job {
         }
         Ok(out.flush()?)
     }
+}
+
+/// `status` is a cluster's. Without it, the one that `thinkcap run` saved says what must be there.
+fn with_rows<T>(
+    campaign: &Manifest,
+    status: Option<CampaignStatus>,
+    store: &Store,
+    read: impl FnOnce(&Rows) -> Result<T>,
+) -> Result<T> {
+    block_in_place(|| {
+        let store = campaign.open(store)?;
+        let status = if status.is_some() { status } else { store.state()?.status() };
+        read(&Rows::open(&store, &campaign.spec, status.as_ref())?)
+    })
 }

@@ -11,10 +11,12 @@ use crate::cluster::{ClusterOptions, Remote};
 use crate::exit::{self, Exit};
 use crate::local::Store;
 use crate::manifest::{Manifest, read_text};
+use crate::printed::{self, Printed};
 use crate::stored;
 
 /// Far more than the status of the largest campaign.
 const STATUS_BYTES: usize = 64 << 20;
+const NO_STATUS: &str = "it is no status; save one with `-o json`";
 
 #[derive(clap::Args)]
 pub struct Target {
@@ -22,7 +24,7 @@ pub struct Target {
     #[arg(value_hint = clap::ValueHint::FilePath)]
     pub campaign: PathBuf,
     #[command(flatten)]
-    cluster: ClusterOptions,
+    pub cluster: ClusterOptions,
 }
 
 pub enum Found {
@@ -82,13 +84,13 @@ Nor is it in the store {}",
     /// The campaign's name and latest status. Here the file may also be a saved status.
     pub async fn status(&self, store: &Store) -> Result<(String, CampaignStatus)> {
         match self.saved_status()? {
-            Some(saved) => Ok(saved),
+            Some(saved) => Ok((saved.name, saved.status)),
             None => self.open(store).await?.status(store),
         }
     }
 
     /// What `-o json` or `kubectl get -o` printed, or the `status` inside it.
-    pub fn saved_status(&self) -> Result<Option<(String, CampaignStatus)>> {
+    pub fn saved_status(&self) -> Result<Option<Printed>> {
         let is_stored = stored::split_path(&self.campaign).is_some()
             || self.campaign.to_str().is_some_and(stored::is_folder);
         if is_stored || self.name().is_some() || self.cluster.are_given() {
@@ -101,7 +103,8 @@ Nor is it in the store {}",
                 return Ok(None);
             };
             let stem = || self.campaign.file_stem().unwrap_or_default().display().to_string();
-            anyhow::Ok(Some((metadata.name.unwrap_or_else(stem), status)))
+            let (status, soft) = printed::split(status).context(NO_STATUS)?;
+            anyhow::Ok(Some(Printed { name: metadata.name.unwrap_or_else(stem), status, soft }))
         };
         read().map_err(|error| {
             Exit::BadInput.error(format!("{}: {error:#}", self.campaign.display()))
@@ -163,7 +166,7 @@ impl Found {
 struct Saved {
     #[serde(default)]
     metadata: kube::core::ObjectMeta,
-    status: CampaignStatus,
+    status: serde_json::Value,
 }
 
 impl Saved {
@@ -192,10 +195,9 @@ impl Saved {
 
 /// JSON is YAML too, but its own parser is many times faster.
 fn parse<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
-    let advice = "it is no status; save one with `-o json`";
     if text.trim_start().starts_with('{') {
-        return serde_json::from_str(text).context(advice);
+        return serde_json::from_str(text).context(NO_STATUS);
     }
     serde_saphyr::from_str_with_options(text, serde_saphyr::options! { with_snippet: false })
-        .context(advice)
+        .context(NO_STATUS)
 }

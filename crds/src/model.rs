@@ -162,8 +162,11 @@ impl Sampling {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct FullSampling {
+    /// What the logits were divided by.
     pub temperature: f64,
+    /// The probability of the likeliest tokens that were kept.
     pub top_p: f64,
+    /// How many of the likeliest tokens were kept. 0 kept all.
     pub top_k: u32,
 }
 

@@ -4,6 +4,7 @@
 
 mod boxed;
 mod choice;
+mod groups;
 mod math;
 mod prose;
 
@@ -11,6 +12,7 @@ use std::borrow::Cow;
 
 use boxed::Boxes;
 pub use boxed::{box_closes, last_boxed};
+pub use groups::first_equal;
 use math::Answer;
 use serde::{Deserialize, Serialize};
 

@@ -19,6 +19,7 @@ mod rows;
 mod state;
 mod summaries;
 pub mod tokenizer;
+mod transcripts;
 mod unsampled;
 mod verify;
 

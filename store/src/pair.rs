@@ -305,15 +305,23 @@ impl PairRecords {
         defects: &mut Defects,
     ) {
         let Some(answer) = self.answer(open, response.sample, budget) else { return };
-        let (markers, ids) = (&self.model.markers, &answer.ids);
-        let is_forced = answer.hit_cap || markers.close.is_none();
+        defects.add(response, self.is_forced(answer), self.defect(open, budget, answer));
+    }
+
+    /// Whether inserted text stands between the thinking and the answer.
+    pub(crate) fn is_forced(&self, answer: &Answer) -> bool {
+        answer.hit_cap || self.model.markers.close.is_none()
+    }
+
+    pub(crate) fn defect(&self, open: &OpenItem, budget: u32, answer: &Answer) -> Option<Defect> {
+        let (markers, ids, is_forced) = (&self.model.markers, &answer.ids, self.is_forced(answer));
         let is_unclosed = || {
             Recount::of(budget, open.records.trace(answer.trace), markers)
                 .is_some_and(|end| end.unclosed)
         };
         let is_complete =
             || is_forced && markers.leads_into_box() && thinkcap_graders::box_closes(&answer.text);
-        let defect = if ids.is_empty() {
+        if ids.is_empty() {
             is_unclosed().then_some(Defect::Unclosed)
         } else if ids.len() < self.budgets.answer_tokens as usize || is_complete() {
             None
@@ -321,8 +329,7 @@ impl PairRecords {
             Some(Defect::Repeated)
         } else {
             Some(Defect::CutOff)
-        };
-        defects.add(response, is_forced, defect);
+        }
     }
 
     /// Whether the store has an answer of each of the item's samples at this budget.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use thinkcap_campaign::{Freeze, Pair, Response};
+use thinkcap_campaign::{Defect, Freeze, Pair, Response};
 use thinkcap_crds::{CampaignSpec, CampaignStatus};
 use thinkcap_inputs::Question;
 
@@ -20,6 +20,8 @@ pub struct Row<'a> {
     pub thinking: &'a [Token],
     pub answer: &'a Answer,
     pub extracted: Option<&'a str>,
+    /// False if the answer ran into `answerTokens`.
+    pub finished: bool,
 }
 
 /// A campaign's pairs, for reading their responses.
@@ -79,6 +81,10 @@ impl PairRecords {
                 thinking: trace.get(..answer.thinking_tokens as usize).unwrap_or(trace),
                 answer,
                 extracted: grade.extracted.as_deref(),
+                finished: matches!(
+                    self.defect(open, budget, answer),
+                    None | Some(Defect::Unclosed)
+                ),
             })
         };
         itertools::iproduct!(self.samples(), self.budgets.all()).filter_map(row).collect()

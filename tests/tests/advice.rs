@@ -63,7 +63,7 @@ fn rows(text: &str, title: &str, row_end: &str) -> Vec<Vec<String>> {
 
 fn check(status: &CampaignStatus) {
     let (text, page, comment) =
-        (terminal::status(status), html(status, "c"), markdown(status, "c"));
+        (terminal::status(status), html(status, "c", &[]), markdown(status, "c", &[]));
     let decisions = &status.findings.decisions;
     let (title, on_terminal) = ("What to buy and what to skip", rows(&text, "BUDGET", "\n"));
     let in_comment = rows(&comment, title, "\n");

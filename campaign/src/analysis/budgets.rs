@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use thinkcap_crds::Budgets;
 
-use super::{AnalysisError, Records, Settings, Stage};
+use super::{AnalysisError, Settings};
+use crate::records::{PairRecords, Stage, Stages};
 
 /// A curve needs this many probe budgets above 0.
 pub const FEWEST: usize = 2;
@@ -45,12 +46,15 @@ fn default_targets(present: &BTreeSet<u32>, top: u32) -> Vec<u32> {
 }
 
 /// The probe and the targets: as asked, else as the records' stages say, else by default.
-pub fn choose(records: &Records, asked: &Settings) -> Result<(Vec<u32>, Vec<u32>), AnalysisError> {
-    let present: BTreeSet<u32> =
-        records.pairs.iter().flat_map(|pair| pair.cells.keys().copied()).collect();
+pub fn choose(
+    pairs: &[&PairRecords],
+    stages: &Stages,
+    asked: &Settings,
+) -> Result<(Vec<u32>, Vec<u32>), AnalysisError> {
+    let present: BTreeSet<u32> = pairs.iter().flat_map(|pair| pair.cells.keys().copied()).collect();
     let rising = |budgets: &[u32]| budgets.iter().copied().sorted().dedup().collect_vec();
     let given = |budgets: Vec<u32>| Some(budgets).filter(|budgets| !budgets.is_empty());
-    let staged = |stage| records.stages.iter().filter(move |s| s.0 == stage).map(|s| s.1);
+    let staged = |stage| stages.iter().filter(move |s| s.0 == stage).map(|s| s.1);
 
     let first_target = asked.targets.iter().copied().min();
     let below_targets = |&budget: &u32| first_target.is_none_or(|first| budget < first);

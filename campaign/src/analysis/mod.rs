@@ -1,21 +1,20 @@
 //! The whole method on records that already exist, through the code that a campaign runs.
 
 mod budgets;
+mod floors;
 mod pairing;
-mod records;
 mod replay;
+mod soft;
 
+pub use floors::Floor;
 use itertools::Itertools;
-use records::PairRecords;
-pub use records::{Origin, Record, Records, Stage};
+pub use soft::{SoftCell, SoftDecision, SoftFindings, SoftPair};
 use thinkcap_crds::{CampaignStatus, Cell, CellState, FreezeRef, Phase, RuleSettings};
 
 use crate::forecast::PairForecast;
+use crate::records::{Duplicate, PairRecords, Records, Stages};
 use crate::survival::Constants;
 use crate::{Design, Evidence, Freeze, FreezeError, Purpose};
-
-/// A cell that lacks more than a tenth of the probe top's items is another benchmark, or unfinished.
-const FEWEST_ITEMS: f64 = 0.9;
 
 /// What to make of the records.
 #[derive(Clone, Debug, Default)]
@@ -36,8 +35,8 @@ pub struct Settings {
 /// Why records cannot be analyzed.
 #[derive(Debug, thiserror::Error)]
 pub enum AnalysisError {
-    #[error("{response} is there twice; remove one row, or give it a sample number of its own")]
-    Duplicate { response: String, first: Origin, again: Origin },
+    #[error(transparent)]
+    Duplicate(#[from] Duplicate),
     #[error("no record has the probe budget {budget}; choose --probe from {present}")]
     NoSuchBudget { budget: u32, present: String },
     #[error(
@@ -59,9 +58,11 @@ pub enum AnalysisError {
 }
 
 /// A status like a campaign's.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Analysis {
     pub status: CampaignStatus,
+    /// The pairs that the status leaves out, because their thinking was not cut at each budget.
+    pub soft: SoftFindings,
     /// What was chosen, assumed or left out, for the user to read.
     pub notes: Vec<String>,
 }
@@ -77,11 +78,8 @@ impl<'a> Pair<'a> {
     /// Summarises the pair's whole cells. The error says why it cannot be forecast.
     fn new(records: &'a PairRecords, mut design: Design) -> Result<Self, String> {
         let top = design.probe_top();
-        let items = records.cells.get(&top).map_or(0, |cell| cell.items()) as f64;
-        let whole = |budget: &u32| {
-            let cell = records.cells.get(budget)?;
-            (!cell.marked_partial && cell.items() as f64 >= FEWEST_ITEMS * items).then_some(cell)
-        };
+        let items = records.cells.get(&top).map_or(0, |cell| cell.items());
+        let whole = |budget: &u32| records.cells.get(budget).filter(|cell| cell.is_whole(items));
         design.probe.retain(|budget| whole(budget).is_some());
         if design.probe_top() != top || budgets::above_zero(&design.probe) < budgets::FEWEST {
             let name = records.name();
@@ -155,10 +153,30 @@ pub fn analyze(records: &mut Records, settings: &Settings) -> Result<Analysis, A
     if let Some(model) = settings.holdout.iter().find(|model| !is_known(model)) {
         return Err(AnalysisError::NoSuchModel(model.clone()));
     }
-    let (probe, targets) = budgets::choose(records, settings)?;
+    let (capped, others): (Vec<_>, Vec<_>) =
+        records.pairs.iter().partition(|pair| pair.is_capped());
+    let mut analysis = match (capped.is_empty(), settings.sampling.is_empty()) {
+        (false, _) => forecast(&capped, &records.stages, settings)?,
+        (true, false) => return Err(AnalysisError::Unpaired),
+        (true, true) => Analysis::default(),
+    };
+    let caps =
+        settings.probe.iter().chain(&settings.targets).copied().sorted().dedup().collect_vec();
+    let delta = settings.rule.deltas[0];
+    others.into_iter().for_each(|pair| analysis.soft.add(pair, delta, &caps, &mut analysis.notes));
+    analysis.status.phase = Phase::Complete;
+    Ok(analysis)
+}
+
+fn forecast(
+    records: &[&PairRecords],
+    stages: &Stages,
+    settings: &Settings,
+) -> Result<Analysis, AnalysisError> {
+    let (probe, targets) = budgets::choose(records, stages, settings)?;
     let RuleSettings { saturation, deltas, precision } = settings.rule.clone();
     let design = Design { probe, targets, paired: true, saturation, deltas, precision };
-    let (mut pairs, mut notes) = pairs(records, &design, settings);
+    let (mut pairs, mut notes) = pairs(records, stages, &design, settings);
     if pairs.is_empty() {
         return Err(AnalysisError::NoPair(notes));
     }
@@ -183,18 +201,19 @@ pub fn analyze(records: &mut Records, settings: &Settings) -> Result<Analysis, A
         pair.evidence.looks = replay::looks(pair, &freeze, order, &settings.sampling);
         pair.evidence.sampling.clone_from(&settings.sampling);
     }
-    Ok(Analysis { status: status(&freeze, pairs), notes })
+    Ok(Analysis { status: status(&freeze, pairs), notes, ..Analysis::default() })
 }
 
 /// The pairs that can be forecast, and why the others cannot.
 fn pairs<'a>(
-    records: &'a Records,
+    records: &[&'a PairRecords],
+    stages: &Stages,
     design: &Design,
     settings: &Settings,
 ) -> (Vec<Pair<'a>>, Vec<String>) {
     // Where nobody named the targets, a pair is not asked about budgets that only others reached.
-    let named = !settings.targets.is_empty() || !records.stages.is_empty();
-    let paired = pairing::paired(&records.pairs, design.probe_top());
+    let named = !settings.targets.is_empty() || !stages.is_empty();
+    let paired = pairing::paired(records, design.probe_top());
     let pair = |(records, paired): (&'a PairRecords, bool)| {
         let mut own = Design { paired, ..design.clone() };
         if !named && own.targets.iter().any(|budget| records.cells.contains_key(budget)) {
@@ -204,7 +223,7 @@ fn pairs<'a>(
         pair.evidence.holdout |= settings.holdout.contains(&records.model);
         Ok(pair)
     };
-    records.pairs.iter().zip(paired).map(pair).partition_result()
+    records.iter().copied().zip(paired).map(pair).partition_result()
 }
 
 fn status(freeze: &Freeze, pairs: Vec<Pair>) -> CampaignStatus {
@@ -214,7 +233,6 @@ fn status(freeze: &Freeze, pairs: Vec<Pair>) -> CampaignStatus {
     let findings = freeze.findings(&pairs.into_iter().map(|pair| pair.evidence).collect_vec());
     CampaignStatus {
         verdict: findings.verdict(),
-        phase: Phase::Complete,
         progress: format!("{measured}/{}", cells.len()),
         freeze: Some(FreezeRef { sha256, frozen_at: None, config_map: None }),
         cells,

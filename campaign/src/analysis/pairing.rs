@@ -4,7 +4,7 @@ use std::ops::RangeBounds;
 
 use itertools::Itertools;
 
-use super::records::{PairRecords, Row};
+use crate::records::{PairRecords, Row};
 
 /// What some cells show. A trace that has ended can show it; one that is always capped cannot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,7 +48,7 @@ fn shown(pair: &PairRecords, budgets: impl RangeBounds<u32>, follows: Follows) -
 /// For each pair: what its records declare, else what its probe shows. A probe that is capped
 /// throughout shows nothing, and then follows the other pairs' probes or, failing those, the
 /// lengths of its own traces above the probe top. No grade above the probe top is read.
-pub fn paired(pairs: &[PairRecords], top: u32) -> Vec<bool> {
+pub fn paired(pairs: &[&PairRecords], top: u32) -> Vec<bool> {
     let probes = pairs.iter().map(|pair| shown(pair, ..=top, all_follows)).collect_vec();
     let others = probes.iter().filter(|&&shown| shown != Shown::Nothing).all_equal_value().ok();
     let judge = |(pair, &own): (&PairRecords, &Shown)| {
@@ -59,7 +59,7 @@ pub fn paired(pairs: &[PairRecords], top: u32) -> Vec<bool> {
         };
         pair.paired.unwrap_or_else(|| shown() != Shown::Independent)
     };
-    pairs.iter().zip(&probes).map(judge).collect()
+    pairs.iter().copied().zip(&probes).map(judge).collect()
 }
 
 /// Whether the rows above the probe top cannot be continuations of the probe's traces.

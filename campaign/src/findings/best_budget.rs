@@ -15,8 +15,14 @@ pub(super) fn of(pair: &Pair) -> (u32, Basis) {
         decision.expected.map(|expected| (decision.budget, expected.accuracy, expected.basis))
     });
     let budgets: Vec<(u32, f64, Basis)> = probe.chain(targets).collect();
-    let best = budgets.iter().map(|&(_, accuracy, _)| accuracy).fold(0.0, f64::max);
-    let enough = budgets.iter().find(|&&(_, accuracy, _)| reaches(accuracy, best - A_POINT));
+    let enough =
+        smallest_near_best(budgets.iter().map(|&(budget, accuracy, _)| (budget, accuracy)));
     let basis = budgets.iter().map(|&(.., basis)| basis).max().unwrap_or_default();
-    (enough.map_or(pair.frozen.top().0, |&(budget, ..)| budget), basis)
+    (enough.unwrap_or(pair.frozen.top().0), basis)
+}
+
+/// Of rising budgets and their accuracies.
+pub fn smallest_near_best<B>(mut budgets: impl Iterator<Item = (B, f64)> + Clone) -> Option<B> {
+    let best = budgets.clone().map(|(_, accuracy)| accuracy).fold(0.0, f64::max);
+    budgets.find(|&(_, accuracy)| reaches(accuracy, best - A_POINT)).map(|(budget, _)| budget)
 }

@@ -8,6 +8,7 @@ mod gates;
 mod probe_cost;
 mod scorecard;
 
+pub(crate) use best_budget::smallest_near_best;
 use cost::PairCosts;
 use thinkcap_crds::{Decision, Findings, PairFindings, Scope, Screen};
 

@@ -2,8 +2,8 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use thinkcap_crds::{
-    AdviceCall, CampaignStatus, Cell, CellState, Decision, FreezeRef, Phase, Purchase, Traces,
-    Usage, condition,
+    AdviceCall, CampaignStatus, Cell, CellState, Decision, FreezeRef, FullSampling, MeasuredModel,
+    Model, Phase, Purchase, Traces, Usage, condition,
 };
 
 use super::conditions::{Milestones, conditions};
@@ -100,10 +100,23 @@ impl Campaign<'_> {
             verdict: findings.verdict(),
             conditions: conditions(&milestones, plan, activity, previous),
             freeze,
+            models: self.spec.models.iter().filter_map(|model| self.measured(model)).collect(),
             cells,
             findings,
             usage: self.usage(&pairs),
         }
+    }
+
+    fn measured(&self, model: &Model) -> Option<MeasuredModel> {
+        let pin = self.results.models.get(&model.name)?;
+        Some(MeasuredModel {
+            name: model.name.clone(),
+            source: model.source.clone(),
+            revision: pin.revision.clone(),
+            weights: pin.weights.clone(),
+            engine: model.engine,
+            sampling: pin.sampling.unwrap_or(model.sampling.or(FullSampling::USUAL)),
+        })
     }
 
     fn cells(&self, known: &Evidence, activity: &Activity) -> Vec<Cell> {

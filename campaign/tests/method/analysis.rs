@@ -1,8 +1,7 @@
 use itertools::Itertools;
 use thinkcap_campaign::Purpose;
-use thinkcap_campaign::analysis::{
-    Analysis, AnalysisError, Record, Records, Settings, Stage, analyze,
-};
+use thinkcap_campaign::analysis::{Analysis, AnalysisError, Settings, analyze};
+use thinkcap_campaign::records::{Record, Records, Stage};
 use thinkcap_crds::{CellState, Decision};
 
 use crate::traces::*;
@@ -24,9 +23,9 @@ fn rows(
                 benchmark: "sums",
                 item: id,
                 sample: response.sample,
-                budget,
-                thinking_tokens: response.thinking_tokens,
-                hit_cap: response.hit_cap,
+                budget: budget.into(),
+                thinking_tokens: Some(response.thinking_tokens),
+                hit_cap: Some(response.hit_cap),
                 correct: response.correct,
                 ..Record::default()
             }));
@@ -52,7 +51,8 @@ fn decided(rows: &[Record]) -> Vec<Decision> {
 #[test]
 fn rows_in_any_order_give_a_campaigns_decisions() {
     let rows = paired(&BUDGETS).into_iter().map(|row| Record { blind: Some(true), ..row });
-    let shuffled = rows.sorted_by_key(|row| (row.sample, row.thinking_tokens % 7)).collect_vec();
+    let shuffled =
+        rows.sorted_by_key(|row| (row.sample, row.thinking_tokens.map(|n| n % 7))).collect_vec();
     assert_eq!(decided(&shuffled), decisions(&model(1, 40, 3, 0.6)));
 }
 
@@ -63,8 +63,10 @@ fn no_row_above_the_probe_top_reaches_a_forecast() {
             Settings { probe: design().probe, targets: design().targets, ..Settings::default() };
         run(rows, &settings).unwrap().status.freeze
     };
-    let spoil = |row: Record<'static>| match row.budget > TOP {
-        true => Record { correct: !row.correct, thinking_tokens: 7, hit_cap: false, ..row },
+    let spoil = |row: Record<'static>| match row.budget > TOP.into() {
+        true => {
+            Record { correct: !row.correct, thinking_tokens: Some(7), hit_cap: Some(false), ..row }
+        }
         false => row,
     };
     let spoiled = paired(&BUDGETS).into_iter().map(spoil).collect_vec();
@@ -99,9 +101,11 @@ fn a_probe_that_is_capped_throughout_is_judged_by_the_lengths_above_it() {
 
 #[test]
 fn a_cell_that_is_marked_or_lacks_many_items_is_not_scored() {
-    let marked =
-        paired(&BUDGETS).into_iter().map(|row| Record { whole: Some(row.budget != 512), ..row });
-    let halved = paired(&BUDGETS).into_iter().filter(|row| row.budget != 512 || row.item < "3");
+    let marked = paired(&BUDGETS)
+        .into_iter()
+        .map(|row| Record { whole: Some(row.budget != 512.into()), ..row });
+    let halved =
+        paired(&BUDGETS).into_iter().filter(|row| row.budget != 512.into() || row.item < "3");
     for rows in [marked.collect_vec(), halved.collect_vec()] {
         let status = run(&rows, &Settings::default()).unwrap().status;
         assert_eq!((status.cells[5].state, status.cells[5].accuracy), (CellState::Partial, None));
@@ -124,7 +128,7 @@ fn budgets_are_chosen_to_suit_the_records() {
 #[test]
 fn stages_name_the_budgets_and_every_pair_is_asked_about_every_target() {
     let staged = |row: Record<'static>| Record {
-        stage: Some(if row.budget > 128 { Stage::Target } else { Stage::Probe }),
+        stage: Some(if row.budget > 128.into() { Stage::Target } else { Stage::Probe }),
         ..row
     };
     let skipped = rows("other", &BUDGETS[..5], |_| model(2, 10, 2, 0.6));

@@ -2,10 +2,12 @@
 
 mod advice;
 mod analysis;
+mod compare;
 mod curve;
 mod estimate;
 mod findings;
 mod freeze;
+mod frontier;
 mod played;
 mod scout;
 mod size;

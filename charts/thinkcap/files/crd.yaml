@@ -2695,6 +2695,61 @@ spec:
                   - unscored
                   type: object
                 type: array
+              models:
+                description: The models that have been prepared, in the order of the spec.
+                items:
+                  description: Exactly which model was measured, and how it was sampled.
+                  properties:
+                    engine:
+                      description: What sampled it.
+                      enum:
+                      - torch
+                      - vllm
+                      - sglang
+                      - llamacpp
+                      type: string
+                    name:
+                      description: Its name in the spec.
+                      type: string
+                    revision:
+                      description: The hub commit that the campaign is pinned to. A folder has none.
+                      nullable: true
+                      type: string
+                    sampling:
+                      description: The settings that were used, wherever they came from.
+                      properties:
+                        temperature:
+                          description: What the logits were divided by.
+                          format: double
+                          type: number
+                        topK:
+                          description: How many of the likeliest tokens were kept. 0 kept all.
+                          format: uint32
+                          minimum: 0.0
+                          type: integer
+                        topP:
+                          description: The probability of the likeliest tokens that were kept.
+                          format: double
+                          type: number
+                      required:
+                      - temperature
+                      - topK
+                      - topP
+                      type: object
+                    source:
+                      description: Its hub id or its folder.
+                      type: string
+                    weights:
+                      description: The digest of its weights.
+                      type: string
+                  required:
+                  - engine
+                  - name
+                  - sampling
+                  - source
+                  - weights
+                  type: object
+                type: array
               observedGeneration:
                 description: The generation of the spec that this status describes.
                 format: int64

@@ -1,8 +1,11 @@
-//! Tables and pages made from a status. They print its findings, and derive none.
+//! Tables and pages. They print findings, and derive none.
 
 mod answer;
+mod items;
 mod page;
+mod sections;
 pub mod terminal;
 mod words;
 
-pub use page::{html, markdown};
+pub use page::{html, items_page, markdown};
+pub use sections::Section;

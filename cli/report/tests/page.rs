@@ -44,7 +44,7 @@ fn campaign(pairs: &[(&str, [&str; 2])]) -> CampaignStatus {
 
 #[track_caller]
 fn assert_says(status: &CampaignStatus, phrases: &[&str]) {
-    let (text, page) = (markdown(status, "test"), html(status, "test"));
+    let (text, page) = (markdown(status, "test", &[]), html(status, "test", &[]));
     phrases.iter().for_each(|phrase| assert!(text.contains(phrase), "no {phrase:?} in\n{text}"));
     assert!(!page.contains("NaN") && !text.contains("NaN"));
 }
@@ -83,7 +83,7 @@ fn costs_are_in_hours_with_their_price_or_else_in_thinking_tokens() {
 #[test]
 fn only_a_pair_that_is_known_not_to_be_blind_is_called_that() {
     let mut status = campaign(&[("a", ["Buy", "Skip"])]);
-    assert!(!markdown(&status, "test").contains("Not blind"));
+    assert!(!markdown(&status, "test", &[]).contains("Not blind"));
     status.findings.decisions[0].blind = Some(false);
     assert_says(&status, &["Not blind: for 1 pair"]);
 }
@@ -93,7 +93,7 @@ fn a_pair_just_short_of_the_line_is_shown_short_of_it() {
     let mut status = campaign(&[("a", ["Skip", "Skip"])]);
     assert_says(&status, &["| 89.9% | Indifferent |"]);
     status.findings.saturation_line = Some(0.95);
-    assert!(html(&status, "test").contains("left:95%"));
+    assert!(html(&status, "test", &[]).contains("left:95%"));
 }
 
 #[test]
@@ -115,14 +115,16 @@ fn only_a_legal_name_and_hex_digits_reach_the_command() {
     let freeze =
         json!({"sha256": "12; rm x", "frozenAt": "2026-01-01T00:00:00Z", "configMap": "freeze"});
     let status = CampaignStatus { freeze: from_value(freeze).unwrap(), ..Default::default() };
-    assert!(markdown(&status, "aime").contains("\nthinkcap verify aime --sha256 12\n"));
-    assert!(markdown(&status, "$(id)").contains("\nthinkcap verify MANIFEST.yaml --sha256 12\n"));
+    assert!(markdown(&status, "aime", &[]).contains("\nthinkcap verify aime --sha256 12\n"));
+    assert!(
+        markdown(&status, "$(id)", &[]).contains("\nthinkcap verify MANIFEST.yaml --sha256 12\n")
+    );
 }
 
 #[test]
 fn markup_in_a_name_stays_text_in_markdown() {
     let cost_bound = |name: &str| {
-        let text = markdown(&campaign(&[(name, ["Buy", "Skip"])]), name);
+        let text = markdown(&campaign(&[(name, ["Buy", "Skip"])]), name, &[]);
         let events = Parser::new_ext(&text, Options::all()).map(|event| match event {
             Event::Code(_) => Event::Code("".into()),
             other => other.into_static(),
@@ -148,6 +150,6 @@ fn markup_in_a_name_stays_text_in_markdown() {
 fn markdown_fits_a_pull_request_comment_at_any_size() {
     let mut status = campaign(&[]);
     (0..250).for_each(|at| add_pair(&mut status, &format!("{at:063}"), ["Buy", "Skip"]));
-    let text = markdown(&status, "large");
+    let text = markdown(&status, "large", &[]);
     assert!(text.len() < 65_536 && text.contains("The HTML report has the other"));
 }

@@ -16,7 +16,7 @@ use thinkcap_crds::BudgetCampaign;
 use crate::exit::Exit;
 
 /// The options that `kubectl` has for this.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct ClusterOptions {
     /// The campaign's namespace
     #[arg(short, long, help_heading = "Cluster")]

@@ -2,8 +2,10 @@
 
 mod analyze;
 mod buy;
+mod compare;
 mod completions;
 pub mod export;
+mod frontier;
 mod grade;
 mod import;
 mod init;
@@ -13,6 +15,7 @@ mod plan;
 mod report;
 mod retry;
 mod run;
+pub mod show;
 mod status;
 pub mod verify;
 
@@ -32,12 +35,18 @@ pub enum Command {
     Retry(retry::Args),
     /// Recompute a campaign's figures and its freeze from the records, and fail on any difference
     Verify(verify::Args),
-    /// Write a report of a campaign, as one HTML page or as Markdown
+    /// Write a report of campaigns or records, as one HTML page or as Markdown
     Report(report::Args),
     /// Write a campaign's records as CSV, JSON lines or Parquet
     Export(export::Args),
     /// List the campaigns in a store or a namespace
     List(list::Args),
+    /// List a campaign's items, or show what the model was given, thought and answered for one
+    Show(show::Args),
+    /// Give the paired difference between models, prompts or campaigns
+    Compare(compare::Args),
+    /// Set thinking longer against voting, and name the cheapest way to an accuracy
+    Frontier(frontier::Args),
     /// Print the logs of another harness as records, in CSV
     Import(import::Args),
     /// Forecast, call and score from records that any harness made
@@ -68,6 +77,9 @@ impl Command {
             Self::Export(args) => export::run(args).await,
             Self::Analyze(args) => analyze::run(args),
             Self::List(args) => list::run(args).await,
+            Self::Show(args) => show::run(args).await,
+            Self::Compare(args) => compare::run(args).await,
+            Self::Frontier(args) => frontier::run(args).await,
             Self::Import(args) => import::run(args).await,
             Self::Items(args) => items::run(args).await,
             Self::Grade(args) => grade::run(args),

@@ -43,7 +43,7 @@ pub async fn run(args: Args) -> Result<()> {
     }
     let mut watch = Watch::new(Duration::from_secs(args.patience));
     let (name, status) = match args.target.saved_status()? {
-        Some(saved) => saved,
+        Some(saved) => (saved.name, saved.status),
         None => match args.target.find().await? {
             Found::Cluster(remote) => (remote.name(), watch.cluster(&remote).await?),
             local => loop {

@@ -57,7 +57,11 @@ impl Conditions {
             let mut entries = experiment[list].as_array().into_iter().flatten();
             entries.find(|entry| entry["name"] == name).cloned().unwrap_or_default()
         };
-        let model = named("models", &pair.names.model);
+        let mut model = named("models", &pair.names.model);
+        // The experiment lacks the settings that came from the model's own files.
+        if let Some(sampling) = pair.model.pin.sampling {
+            model["sampling"] = json!(sampling);
+        }
         let benchmark = named("benchmarks", &pair.names.benchmark);
         let members = |part: &str| model[part].as_object().into_iter().flatten();
         let of_model = ["sampling", "thinking", "templateArgs"].into_iter().flat_map(members);

@@ -1,7 +1,11 @@
 //! The commands that take records and logs, run as users run them.
 
+mod compare;
+mod frontier;
 mod import;
 mod public_logs;
+mod show;
+mod soft;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -46,6 +50,10 @@ impl Desk {
         outcome
     }
 
+    fn json(&self, args: &[&str]) -> serde_json::Value {
+        serde_json::from_str(&self.ok(&[args, &["-o", "json"]].concat()).out).unwrap()
+    }
+
     /// The error of a command that refuses its input and prints nothing.
     fn refusal(&self, args: &[&str]) -> String {
         let Outcome { code, out, err } = self.run(args);
@@ -63,4 +71,14 @@ impl Desk {
 fn pick(rows: &[Row], columns: &str) -> Vec<String> {
     let cells = |row: &Row| columns.split(',').map(|c| &*row[c]).collect::<Vec<_>>().join(",");
     rows.iter().map(cells).collect()
+}
+
+/// Some fields of each object in a list, with commas between them.
+fn fields(list: &serde_json::Value, names: &str) -> Vec<String> {
+    let row = |object: &serde_json::Value| {
+        let values =
+            names.split(',').map(|name| object.pointer(&format!("/{name}")).unwrap().to_string());
+        values.collect::<Vec<_>>().join(",").replace('"', "")
+    };
+    list.as_array().unwrap().iter().map(row).collect()
 }

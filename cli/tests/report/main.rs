@@ -1,6 +1,7 @@
 //! `thinkcap report`, run as users run it, on statuses that thinkcap itself made.
 
 mod browser;
+mod pages;
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -24,11 +25,16 @@ fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
 }
 
-/// Runs a command that prints a status, and looks at that status's report. Any fault fails the test.
+/// Runs a command that prints a status, and looks at that status's report.
 fn look(folder: &TempDir, command: &[&str]) -> Option<Value> {
     let status = thinkcap(folder, &[command, &["-o", "json"]].concat()).unwrap();
     std::fs::write(folder.path().join("status.json"), status).unwrap();
     thinkcap(folder, &["report", "status.json", "--out", "report.html"]).unwrap();
+    inspect(folder)
+}
+
+/// Looks at the folder's `report.html`. Any fault fails the test.
+fn inspect(folder: &TempDir) -> Option<Value> {
     browser::inspect(folder.path()).inspect(|seen| assert_eq!(seen["faults"], json!([])))
 }
 

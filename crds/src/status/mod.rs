@@ -5,6 +5,7 @@ mod cell;
 mod cost;
 mod decision;
 mod findings;
+mod model;
 mod pair;
 mod score;
 
@@ -14,6 +15,7 @@ pub use cost::*;
 pub use decision::*;
 pub use findings::*;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+pub use model::*;
 pub use pair::*;
 use schemars::JsonSchema;
 pub use score::*;
@@ -51,6 +53,9 @@ pub struct CampaignStatus {
     /// The frozen forecasts. Once set, it never changes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub freeze: Option<FreezeRef>,
+    /// The models that have been prepared, in the order of the spec.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub models: Vec<MeasuredModel>,
     /// Each pair at each budget.
     #[serde(default)]
     pub cells: Vec<Cell>,

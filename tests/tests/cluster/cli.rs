@@ -44,6 +44,20 @@ async fn a_campaign_is_followed_bought_exported_and_verified_by_name() {
     assert!(
         through_pod == thinkcap(&sandbox, export).arg("--store").arg(&sandbox.store).ok().await
     );
+    let copy = sandbox.store.join("copy.jsonl");
+    std::fs::write(&copy, &through_pod).unwrap();
+    let compare = &format!("compare demo {} -o json", copy.display());
+    for command in
+        ["show demo --item 0", "show demo", "frontier demo -o json", "report demo", compare]
+    {
+        let direct = thinkcap(&sandbox, command).arg("--store").arg(&sandbox.store).ok().await;
+        assert!(
+            direct.contains("hungry") && direct == thinkcap(&sandbox, command).ok().await,
+            "{command}"
+        );
+    }
+    let listed: Value = thinkcap(&sandbox, "list -o json").json().await;
+    assert_eq!(listed["campaigns"][0]["progress"], "7/7");
     let items = thinkcap(&sandbox, "items demo").ok().await;
     assert_eq!(items.lines().count() as u64 * 4, responses / 7);
     let sha256 = bought.freeze.unwrap().sha256;

@@ -7,6 +7,7 @@ mod purchases;
 mod records;
 mod released;
 mod remedies;
+mod show;
 mod stops;
 mod stored;
 

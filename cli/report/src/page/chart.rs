@@ -13,6 +13,7 @@ const LEFT: f64 = 38.0;
 const RIGHT: f64 = 346.0;
 const TOP: f64 = 10.0;
 const BOTTOM: f64 = 190.0;
+pub const PLOT: [f64; 4] = [LEFT, TOP, RIGHT, BOTTOM];
 const MOST_TICKS: usize = 8;
 
 #[derive(Serialize)]
@@ -47,27 +48,31 @@ struct Target {
 }
 
 /// A logarithmic axis, between two exponents of two.
-struct Axis(f64, f64);
+pub struct Axis(f64, f64);
 
 impl Axis {
-    fn over(tokens: impl Iterator<Item = f64>) -> Option<Self> {
+    pub fn over(tokens: impl Iterator<Item = f64>) -> Option<Self> {
         let (low, high) = tokens.map(exponent).minmax().into_option()?;
         let margin = ((high - low) * 0.04).max(0.15);
         Some(Self(low - margin, high.max(low + 1.0) + margin))
     }
 
-    fn x(&self, tokens: f64) -> f64 {
+    pub fn x(&self, tokens: f64) -> f64 {
         tenths(LEFT + (RIGHT - LEFT) * (exponent(tokens) - self.0) / (self.1 - self.0))
     }
 
-    fn ticks(&self) -> Vec<(f64, String)> {
+    pub fn ticks(&self) -> Vec<(f64, String)> {
         let exponents = (self.0.ceil() as u32..=self.1.floor().min(40.0) as u32).collect_vec();
         let step = exponents.len().div_ceil(MOST_TICKS).max(1);
         let tick = |&exponent: &u32| {
             let tokens = 1_u64 << exponent;
             (
                 self.x(tokens as f64),
-                if tokens < 1024 { tokens.to_string() } else { format!("{}k", tokens >> 10) },
+                match exponent {
+                    ..10 => tokens.to_string(),
+                    10..20 => format!("{}k", tokens >> 10),
+                    _ => format!("{}M", tokens >> 20),
+                },
             )
         };
         exponents.iter().rev().step_by(step).map(tick).collect()
@@ -113,7 +118,7 @@ fn y(accuracy: f64) -> f64 {
     tenths(BOTTOM - (BOTTOM - TOP) * accuracy.clamp(0.0, 1.0))
 }
 
-fn tenths(position: f64) -> f64 {
+pub fn tenths(position: f64) -> f64 {
     (position * 10.0).round() / 10.0
 }
 
@@ -151,7 +156,7 @@ impl Chart {
         Some(Self {
             names: pair.names(),
             shape: pair.decisions.first().map(|decision| shape(decision.curve.shape)),
-            plot: [LEFT, TOP, RIGHT, BOTTOM],
+            plot: PLOT,
             x_ticks: axis.ticks(),
             y_ticks: (0..=100)
                 .step_by(25)

@@ -1,7 +1,9 @@
 //! The tables behind the answer, and the way to check them.
 
 use serde::Serialize;
-use thinkcap_crds::{Decision, Findings, ForecastGate, FreezeRef, Rule, Score, is_name};
+use thinkcap_crds::{
+    Decision, Findings, ForecastGate, FreezeRef, FullSampling, MeasuredModel, Rule, Score, is_name,
+};
 
 use super::cost::priced;
 use super::pair::{Campaign, Pair};
@@ -176,6 +178,26 @@ pub fn cells(campaign: &Campaign) -> Option<Table> {
         ],
         rows,
     )
+}
+
+pub fn models(models: &[MeasuredModel]) -> Option<Table> {
+    let row = |model: &MeasuredModel| {
+        let FullSampling { temperature, top_p, top_k } = model.sampling;
+        let start = |hash: &str| hash.chars().take(12).collect::<String>();
+        [
+            Entry::names(&model.name, ""),
+            Entry::names(&model.source, ""),
+            Entry::names(&start(model.revision.as_deref().unwrap_or_default()), ""),
+            Entry::names(&start(&model.weights), ""),
+            Entry::new(format!("{:?}", model.engine).to_lowercase()),
+            Entry::new(temperature),
+            Entry::new(top_p),
+            Entry::new(top_k),
+        ]
+    };
+    let columns =
+        ["Model", "Source", "Revision", "Weights", "Engine", "Temperature", "Top-p", "Top-k"];
+    Table::new("The models", "The status has the whole hashes.", columns, models.iter().map(row))
 }
 
 #[derive(Serialize)]

@@ -3,13 +3,43 @@
 use itertools::Itertools;
 
 use super::Report;
+use super::answer::Answer;
 use super::table::{Entry, Style, Table};
+use crate::Section;
 
-/// GitHub takes 65,536 characters in a comment, and the report has up to eight tables.
-const TABLE_BYTES: usize = 7000;
+/// GitHub takes 65,536 characters in a comment. A status has up to nine tables, and the sections
+/// get what those leave.
+const COMMENT_BYTES: usize = 65_000;
+const TABLE_BYTES: usize = 6500;
 
 pub fn write(report: &Report) -> String {
-    let answer = &report.answer;
+    let mut text =
+        report.answer.as_ref().map(|answer| of_status(report, answer)).unwrap_or_default();
+    for part in report.sections.iter().flat_map(parts) {
+        if text.len() + part.len() > COMMENT_BYTES {
+            text += "\nThe HTML report has the rest.\n";
+            break;
+        }
+        text += &format!("\n{part}\n");
+    }
+    text.trim_start().to_owned()
+}
+
+fn parts(section: &Section) -> Vec<String> {
+    let notes = section.notes.iter().map(|note| format!("> {}", verbatim(note)));
+    let blocks = section.blocks.iter().map(|block| {
+        let sentences = block.sentences.iter().map(|sentence| verbatim(sentence));
+        let heading = format!("#### {}", verbatim(&block.heading));
+        [heading].into_iter().chain(sentences).chain(block.table.as_ref().map(grid)).join("\n\n")
+    });
+    [format!("### {}\n\n{}", section.title, section.about)]
+        .into_iter()
+        .chain(notes)
+        .chain(blocks)
+        .collect()
+}
+
+fn of_status(report: &Report, answer: &Answer) -> String {
     let mut blocks = vec![
         format!("## {}", answer.headline),
         format!("Campaign {}. {}", verbatim(&report.name), answer.lead),
@@ -39,7 +69,10 @@ pub fn write(report: &Report) -> String {
         screens,
     );
     blocks.extend(
-        [&report.probe_cost, &screens, &report.forecasts].into_iter().flatten().map(folded),
+        [&report.probe_cost, &screens, &report.forecasts, &report.models]
+            .into_iter()
+            .flatten()
+            .map(folded),
     );
 
     blocks.extend(report.freeze.iter().map(|freeze| {

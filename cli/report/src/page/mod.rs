@@ -4,24 +4,31 @@
 
 mod answer;
 mod cards;
-mod chart;
+pub(crate) mod chart;
 mod cost;
 mod evidence;
+mod items;
 mod markdown;
-mod pair;
-mod table;
+pub(crate) mod pair;
+pub(crate) mod table;
 
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use serde::Serialize;
 use thinkcap_crds::CampaignStatus;
 
+pub use items::items_page;
 use pair::Campaign;
 use table::Table;
 
-use crate::words;
+use crate::{Section, words};
 
-const TEMPLATES: [(&str, &str); 4] = [
+const TEMPLATES: [(&str, &str); 9] = [
+    ("head.html", include_str!("templates/head.html")),
+    ("items.html", include_str!("templates/items.html")),
+    ("items.css", include_str!("templates/items.css")),
+    ("sections.html", include_str!("templates/sections.html")),
+    ("sections.css", include_str!("templates/sections.css")),
     ("page.html", include_str!("templates/page.html")),
     ("parts.html", include_str!("templates/parts.html")),
     ("chart.html", include_str!("templates/chart.html")),
@@ -29,10 +36,13 @@ const TEMPLATES: [(&str, &str); 4] = [
 ];
 
 #[derive(Serialize)]
-struct Report {
+struct Report<'a> {
     name: String,
     version: &'static str,
-    answer: answer::Answer,
+    /// Records with only soft budgets have no forecast, and their first section leads instead.
+    answer: Option<answer::Answer>,
+    sections: &'a [Section],
+    models: Option<Table>,
     charts: Vec<chart::Chart>,
     bars: Vec<cost::Bars>,
     probe_cost: Option<Table>,
@@ -43,13 +53,16 @@ struct Report {
     freeze: Option<evidence::Freeze>,
 }
 
-impl Report {
-    fn new(status: &CampaignStatus, name: &str) -> Self {
+impl<'a> Report<'a> {
+    fn new(status: &CampaignStatus, name: &str, sections: &'a [Section]) -> Self {
         let campaign = Campaign::new(status);
         Self {
             name: words::name(name),
             version: env!("CARGO_PKG_VERSION"),
-            answer: answer::Answer::new(&campaign),
+            answer: (!status.cells.is_empty() || sections.is_empty())
+                .then(|| answer::Answer::new(&campaign)),
+            sections,
+            models: evidence::models(&status.models),
             charts: campaign.pairs.iter().filter_map(chart::Chart::new).collect(),
             bars: cost::bars(campaign.unit, &status.findings),
             probe_cost: cost::probe_share(&status.findings),
@@ -67,17 +80,21 @@ impl Report {
 }
 
 /// One page that needs no network and no scripts.
-pub fn html(status: &CampaignStatus, name: &str) -> String {
+pub fn html(status: &CampaignStatus, name: &str, sections: &[Section]) -> String {
+    render("page.html", Report::new(status, name, sections))
+}
+
+fn render(template: &str, page: impl Serialize) -> String {
     let render = || {
         let mut environment = Environment::new();
         environment.set_undefined_behavior(UndefinedBehavior::Strict);
         TEMPLATES.iter().try_for_each(|(name, source)| environment.add_template(name, source))?;
-        environment.get_template("page.html")?.render(Serde(Report::new(status, name)))
+        environment.get_template(template)?.render(Serde(page))
     };
     render().expect("the templates are constants, and the tests render every part of them")
 }
 
 /// The same report without its pictures, short enough for a comment on a pull request.
-pub fn markdown(status: &CampaignStatus, name: &str) -> String {
-    markdown::write(&Report::new(status, name))
+pub fn markdown(status: &CampaignStatus, name: &str, sections: &[Section]) -> String {
+    markdown::write(&Report::new(status, name, sections))
 }

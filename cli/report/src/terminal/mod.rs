@@ -3,12 +3,16 @@
 mod campaigns;
 mod details;
 mod figures;
+mod items;
 mod layout;
 mod overview;
+mod sections;
 
 pub use campaigns::{Listed, campaigns};
+pub use items::{items, transcripts};
 use itertools::Itertools;
 pub use layout::{ABSENT, Table, count, harmless, paragraph};
+pub use sections::sections;
 use thinkcap_crds::CampaignStatus;
 
 pub use crate::answer::obstacle;

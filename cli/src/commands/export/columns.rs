@@ -106,6 +106,7 @@ const COLUMNS: &[Column] = &[
     number("gold_hash", |line| Some(line.hashes.1)),
     text("grader", |line| Some(&line.conditions.grader)),
     text("settings", |line| Some(&line.conditions.settings)),
+    number("finished", |line| Some(line.row.finished.into())),
 ];
 
 pub fn columns(with_texts: bool) -> Vec<&'static Column> {

@@ -70,7 +70,7 @@ pub async fn run(args: Args) -> Result<()> {
     let Args { tokens_per_second, allowance, store, output, target } = args;
     if let Some(allowance) = allowance {
         let (status, price) = match target.saved_status()? {
-            Some((_, status)) => (status, None),
+            Some(saved) => (saved.status, None),
             None => {
                 let found = target.find().await?;
                 (found.status(&store)?.1, found.manifest().spec.execution.gpu_hour_price)

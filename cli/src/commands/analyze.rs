@@ -1,22 +1,22 @@
 //! `thinkcap analyze`: forecasts, calls and scores from records that any harness made.
 
-mod read;
-
 use std::path::PathBuf;
 
 use anyhow::Result;
 use itertools::Itertools;
 use thinkcap_campaign::Purpose;
-use thinkcap_campaign::analysis::{AnalysisError, Settings, analyze};
+use thinkcap_campaign::analysis::{Settings, analyze};
 use thinkcap_crds::{RuleSettings, limit};
+use thinkcap_report::terminal::harmless;
 
 use crate::exit::Exit;
 use crate::output::StatusOutput;
+use crate::records::Files;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// CSV, TSV, JSON or Parquet files with the columns model, benchmark, item, sample, budget,
-    /// thinking_tokens, hit_cap and correct
+    /// thinking_tokens, correct and, unless the budgets are soft, hit_cap
     #[arg(required = true)]
     records: Vec<PathBuf>,
     /// The cheap budgets to forecast from [default: the records' stages, else 0 to 4096 in doublings]
@@ -52,7 +52,7 @@ fn budget() -> clap::builder::RangedI64ValueParser<u32> {
     clap::value_parser!(u32).range(..=i64::from(limit::TOKENS))
 }
 
-fn fraction(text: &str) -> Result<f64, &'static str> {
+pub fn fraction(text: &str) -> Result<f64, &'static str> {
     let number = text.trim().parse().ok().filter(|&number| number > 0.0 && number <= 1.0);
     number.ok_or("give a fraction above 0 and up to 1: 0.02 is two points")
 }
@@ -70,7 +70,7 @@ pub fn run(args: Args) -> Result<()> {
         precision,
         output,
     } = args;
-    let mut read = read::Files::read(&files)?;
+    let mut read = Files::read(&files)?;
     let rule = RuleSettings {
         saturation,
         precision,
@@ -87,14 +87,8 @@ pub fn run(args: Args) -> Result<()> {
             .collect(),
         order: read.freeze.take(),
     };
-    let analysis = analyze(&mut read.records, &settings).map_err(|error| match error {
-        AnalysisError::Duplicate { first, again, .. } => Exit::BadInput.error(format!(
-            "{} repeats {}: {error}",
-            read.place(again),
-            read.place(first)
-        )),
-        error => Exit::BadInput.error(error),
-    })?;
-    analysis.notes.iter().for_each(|note| eprintln!("note: {note}"));
-    output.print("analysis", &analysis.status)
+    let analysis =
+        analyze(&mut read.records, &settings).map_err(|error| Exit::BadInput.error(error))?;
+    analysis.notes.iter().for_each(|note| eprintln!("note: {}", harmless(note)));
+    output.print_with("analysis", &analysis.status, &analysis.soft)
 }
