@@ -97,13 +97,12 @@ impl Comparisons {
             .unwrap_or((AdviceCall::Unsure, self.at_hand))
     }
 
-    /// The highest target that could still settle an Unsure, by evidence no weaker than this.
-    pub fn highest_open(&self, weakest: AdviceBasis) -> Option<usize> {
+    /// The targets that could settle the highest Unsure, rising, by evidence no weaker than this.
+    pub fn open(&self, weakest: AdviceBasis) -> Vec<usize> {
         let budgets = self.pays.len();
-        let unsure =
-            (1..budgets).filter(|&target| self.call(target, weakest) == AdviceCall::Unsure);
+        let unsure = (1..budgets).rfind(|&target| self.call(target, weakest) == AdviceCall::Unsure);
         let open =
-            |target| (target..budgets).rfind(|&to| self.beats(to, target, weakest).is_none());
-        unsure.filter_map(open).max()
+            |target| (target..budgets).filter(move |&to| self.beats(to, target, weakest).is_none());
+        unsure.into_iter().flat_map(open).collect()
     }
 }

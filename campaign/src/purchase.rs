@@ -89,7 +89,8 @@ impl Freeze {
         } else {
             let (gains, weakest) = (Comparisons::new(pair, known, delta), AdviceBasis::Scout);
             let buy = budgets_where(pair, |target| gains.call(target, weakest) == AdviceCall::Buy);
-            (gains.highest_open(weakest), buy)
+            // The lowest is the cheapest, and settling it may settle the others.
+            (gains.open(weakest).first().copied(), buy)
         };
         match open.and_then(|target| scout.tranche(target)) {
             None => Purchases { tranche: None, buy },

@@ -37,7 +37,7 @@ fn advice(decisions: &[(&Decision, &Decision)]) -> String {
 pub fn print_spend(settings: &[(u32, f64, Vec<Campaign>)]) -> Result<()> {
     head(
         "The whole campaign's GPU time against All, probe included, and the advice that it ends with",
-        "Probe top | Delta | Purchase | All pairs | Worst pair | Worst run | Advice sure | Of that, wrong",
+        "Probe top | Delta | Purchase | All pairs | Best pair | Worst pair | Worst run | Advice sure | Of that, wrong",
     );
     for (top, delta, campaigns) in settings {
         for purchase in [Purchase::None, Purchase::Rule, Purchase::Scout, Purchase::Estimate] {
@@ -48,15 +48,14 @@ pub fn print_spend(settings: &[(u32, f64, Vec<Campaign>)]) -> Result<()> {
                 .zip(&runs)
                 .map(|(c, runs)| runs.iter().map(|run| c.probe_time + run.time));
             let total = spent.clone().map(Statistics::mean).sum::<f64>() / all.iter().sum::<f64>();
-            let worst = |of: fn(Vec<f64>) -> f64| {
-                Statistics::max(
-                    spent.clone().zip(&all).map(|(spent, all)| of(spent.collect()) / all),
-                )
+            let each = |of: fn(Vec<f64>) -> f64| {
+                spent.clone().zip(&all).map(move |(spent, all)| of(spent.collect()) / all)
             };
             println!(
-                "| {top}k | {delta} | {purchase:?} | {total:.2} | {:.3} | {:.3} | {} |",
-                worst(Statistics::mean),
-                worst(Statistics::max),
+                "| {top}k | {delta} | {purchase:?} | {total:.2} | {:.2} | {:.3} | {:.3} | {} |",
+                Statistics::min(each(Statistics::mean)),
+                Statistics::max(each(Statistics::mean)),
+                Statistics::max(each(Statistics::max)),
                 advice(&with_truth(campaigns, &runs))
             );
         }

@@ -41,7 +41,10 @@ impl<'a> Scout<'a> {
 
     /// The tranche that learns more of this target. It stops there.
     pub fn tranche(&self, target: usize) -> Option<Tranche> {
-        let seen = self.look(target).map_or(0, Look::traces);
+        // Tranches that stopped lower have used up their looks too.
+        let seen = (1..=target).filter_map(|lower| self.look(lower)).map(Look::traces).max();
+        let own = self.look(target).map_or(0, Look::traces);
+        let seen = seen.unwrap_or(0).min(self.population.size().saturating_sub(1)).max(own);
         let spare = TimeModel::of(self.pair).spare_tranches(self.population.size());
         Some(Tranche {
             purpose: Purpose::Scout,

@@ -2,7 +2,9 @@
 
 use itertools::Itertools;
 use serde::Serialize;
-use thinkcap_crds::{AdviceCall, Amount, CampaignStatus, Decision, Phase, condition};
+use thinkcap_crds::{
+    AdviceCall, Amount, CampaignStatus, Decision, Findings, Phase, ProbeCost, condition,
+};
 
 use crate::words::{self, several};
 
@@ -131,4 +133,10 @@ pub fn figures(status: &CampaignStatus) -> Vec<Figure> {
         Figure { label, amount: unit.show(size), unit: format!("{}{price}", unit.name()), note }
     };
     costs.chain(spent).filter(|&(_, _, size, _)| size > 0.0).map(figure).collect()
+}
+
+/// The probe's share of the targets' cost, once all are measured: that of a few pairs would pass for the whole.
+pub fn whole_probe_costs(findings: &Findings) -> &[ProbeCost] {
+    let is_whole = findings.decisions.iter().all(|decision| decision.measured_gain.is_some());
+    if is_whole { &findings.probe_costs } else { &[] }
 }

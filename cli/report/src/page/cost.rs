@@ -5,7 +5,7 @@ use serde::Serialize;
 use thinkcap_crds::{Amount, CostShare, Costs, Decision, Findings};
 
 use super::table::{Entry, Style, Table};
-use crate::answer::Unit;
+use crate::answer::{Unit, whole_probe_costs};
 use crate::words;
 
 /// One model's probe beside its targets.
@@ -67,10 +67,8 @@ pub fn bars(unit: Unit, findings: &Findings) -> Vec<Bars> {
     bars.collect()
 }
 
-/// The probe's share of the targets' cost, once all are measured: that of a few pairs would pass for the whole.
 pub fn probe_share(findings: &Findings) -> Option<Table> {
-    let whole = findings.decisions.iter().all(|decision| decision.measured_gain.is_some());
-    let costs = whole.then_some(&findings.probe_costs)?;
+    let costs = whole_probe_costs(findings);
     let entry = |cost: Option<CostShare>, show: fn(f64) -> String| {
         let entry = cost.map(|cost| {
             let side = if cost.within_bar { "within" } else { "over" };

@@ -5,7 +5,7 @@ use thinkcap_crds::{Basis, Cell, Decision, Findings, ForecastGate, Rule, Score};
 
 use super::figures::{gain, hours, interval, points, shown, word};
 use super::layout::{ABSENT, Table, count, paragraph};
-use crate::answer::Unit;
+use crate::answer::{Unit, whole_probe_costs};
 
 pub(super) fn cells(cells: &[Cell], unit: Unit) -> Option<String> {
     let mut table = Table::new(
@@ -170,7 +170,9 @@ pub(super) fn calls(decisions: &[Decision]) -> Option<String> {
             call(Rule::Survival),
             call(Rule::Scout),
             gain(decision.measured_gain),
-            interval(decision.measured_low.zip(decision.measured_high)),
+            interval(
+                decision.measured_low.zip(decision.measured_high).filter(|(low, high)| low < high),
+            ),
             decision.call(Rule::Rule).and_then(|call| call.outcome).map_or(ABSENT.into(), word),
         ];
         table.row(&[&decision.model, &decision.benchmark], figures);
@@ -179,7 +181,7 @@ pub(super) fn calls(decisions: &[Decision]) -> Option<String> {
 }
 
 pub(super) fn probe_share(findings: &Findings) -> Option<String> {
-    let cost = findings.probe_costs.first()?;
+    let cost = whole_probe_costs(findings).first()?;
     let shares = [(cost.thinking_tokens, "thinking tokens"), (cost.gpu_hours, "GPU-hours")];
     let line = |(cost, unit): (Option<thinkcap_crds::CostShare>, _)| {
         Some(format!(
