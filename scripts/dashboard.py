@@ -85,6 +85,7 @@ SPENT = gauge("campaign_gpu_seconds", CAMPAIGN)
 LIMIT = gauge("campaign_gpu_limit_seconds", CAMPAIGN)
 CAP_HITS = gauge("cell_cap_hits", CELL)
 RESPONSES = gauge("cell_responses", CELL)
+ADVICE = gauge("advice", (*CELL, "call"))
 CALLS = gauge("call_buy", (*CELL, "rule", "delta"))
 RECONCILES = "sum by (le) (rate(thinkcap_reconcile_duration_seconds_bucket[$__rate_interval]))"
 
@@ -144,6 +145,7 @@ ROWS: dict[str, list[stat.Panel | timeseries.Panel | bargauge.Panel]] = {
         bars("Mean thinking tokens", "short", gauge("cell_mean_thinking_tokens", CELL), CELL),
         bars("GPU-hours by cell", "short", f"{gauge('cell_gpu_seconds', CELL)} / 3600", CELL),
         bars("Saturation", "percentunit", gauge("pair_saturation_ratio", PAIR), PAIR),
+        bars("Targets by advice", "short", f"sum by (call) ({ADVICE})", ("call",)),
         bars("Targets called Buy, by rule and delta", "short", f"sum by (rule, delta) ({CALLS})", ("rule", "delta")),
     ],
     "Operator": [

@@ -44,6 +44,11 @@ const SATURATION: Family =
     ("thinkcap_pair_saturation_ratio", "Mean thinking at the probe top, over that budget.", PAIR);
 const BUY: Family =
     ("thinkcap_call_buy", "1 if the rule's call is Buy, and 0 if it is Skip.", CALL);
+const ADVICE: Family = (
+    "thinkcap_advice",
+    "1 for the advice on a target, by its call and basis.",
+    &["model", "benchmark", "budget", "call", "basis"],
+);
 
 const PHASES: [Phase; 6] = [
     Phase::Probing,
@@ -178,6 +183,10 @@ impl Counters {
         let (model, benchmark) = (&*decision.model, &*decision.benchmark);
         self.set(campaign, SATURATION, &[model, benchmark], Some(decision.saturation))?;
         let budget = decision.budget.to_string();
+        if let Some(advice) = decision.advice {
+            let (call, basis) = (format!("{:?}", advice.call), format!("{:?}", advice.basis));
+            self.set(campaign, ADVICE, &[model, benchmark, &budget, &call, &basis], Some(1.0))?;
+        }
         decision.calls.iter().try_for_each(|call| {
             let (rule, delta) = (format!("{:?}", call.rule), call.delta.to_string());
             let buy = f64::from(call.call == Call::Buy);

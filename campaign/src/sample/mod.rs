@@ -40,7 +40,7 @@ impl Purpose {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tranche {
     pub purpose: Purpose,
-    /// Every target up to the highest at which something is left to learn. The traces stop there.
+    /// Every target up to the one above which there is nothing to learn. The traces stop there.
     pub budgets: Vec<u32>,
     /// Continue the first so many capped traces. It counts the earlier tranches too.
     pub traces: u64,

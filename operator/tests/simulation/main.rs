@@ -22,7 +22,7 @@ const STEPS_A_BURST: usize = 30;
 fn specs() -> Vec<CampaignSpec> {
     let base = grid(&["m".into()], &["long".into(), "short".into()], &[16, 64], &[128, 256]);
     let mut specs = Vec::new();
-    for purchase in ["None", "Rule", "Scout", "All"] {
+    for purchase in ["None", "Rule", "Scout", "Estimate", "All"] {
         for execution in
             [json!({}), json!({"packing": "Stage", "shards": 2}), json!({"parallelism": 1})]
         {
