@@ -31,6 +31,7 @@ images: $(DIST_IMAGES)
 
 dist-image-operator: target/context/bin/thinkcap-operator
 dist-image-worker dist-image-worker-cuda: $(addprefix target/context/,bin/thinkcap-worker bin/thinkcap cpu)
+dist-image-worker: target/context/python
 dist-image-worker-cuda: target/context/cuda
 dist-image-%: images/%.Containerfile
 	command -v buildah >/dev/null || { $(call apt_install,buildah); }

@@ -1,9 +1,18 @@
-# Fuzzing the graders, and timing them beside math-verify.
+# The worker image's Python; fuzzing the graders; and timing them beside math-verify and EvalPlus.
 FUZZ_SECONDS ?= 120
 GRADING_ROWS ?= ../shared/data/grading/agreed.jsonl
 MATH_VERIFY := $(TOOLS)/math-verify-0.9.0
+CODE_ROWS ?= $(addprefix ../shared/data/more-benchmarks/,humaneval-plus/HumanEvalPlus.jsonl.gz mbpp-plus/MbppPlus.jsonl.gz)
+EVALPLUS := $(TOOLS)/evalplus-0.3.1
+CODE_PYTHON := $(TOOLS)/conda/python/3.11.13
 
-.PHONY: fuzz bench-graders
+.PHONY: code-python fuzz bench-graders bench-code
+
+code-python: $(CODE_PYTHON)/has-numpy
+
+$(CODE_PYTHON)/has-numpy: $(CODE_PYTHON)/installed
+	$(PYTHON) -m pip --python $(@D)/bin/python3 install --quiet --root-user-action=ignore numpy==2.4.6
+	touch $@
 
 # The test cases are the seeds. An input that takes two seconds counts as a hang.
 fuzz:
@@ -24,3 +33,14 @@ $(MATH_VERIFY)/ready:
 
 bench-graders: build $(MATH_VERIFY)/ready
 	$(MATH_VERIFY)/bin/python bench/graders.py $(BIN)/thinkcap $(GRADING_ROWS)
+
+# Its other requirements are for sampling models.
+$(EVALPLUS)/ready:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet appdirs datasets fire multipledispatch numpy psutil rich tempdir termcolor \
+	  tree-sitter tree-sitter-python wget
+	$(@D)/bin/pip install --quiet --no-deps evalplus==0.3.1
+	touch $@
+
+bench-code: build $(EVALPLUS)/ready
+	for rows in $(CODE_ROWS); do $(EVALPLUS)/bin/python bench/code_grader.py $(BIN)/thinkcap $$rows $(ARGS); done

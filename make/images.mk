@@ -21,6 +21,13 @@ $(CONTEXT)/cpu: make/libtorch.mk make/images.mk | libtorch
 $(CONTEXT)/cuda: make/python.mk make/images.mk | python
 	$(call stage,$(PYTHON_ENV)/lib/python*/site-packages,$(CUDA_LIBRARIES))
 
+# The Python that the `code` grader runs programs with, without what only developers use.
+$(CONTEXT)/python: make/graders.mk make/images.mk | code-python
+	$(call stage,$(CODE_PYTHON),bin/python3 lib/python3.?? $$(ldd bin/python3 lib/python3.??/lib-dynload/*.so | sed -n 's|.* => .*/\.\./\(lib/\)\?\([^ /]*\) .*|lib/\2|p' | sort -u))
+	cd $@/lib/python3.?? && rm -rf config-* ensurepip idlelib test tkinter turtledemo site-packages/{pip,setuptools,wheel}*
+	find $@ -type d -name tests -prune -exec rm -r {} +
+	strip $@/bin/python3
+
 $(CONTEXT)/llamacpp: make/servers.mk | llamacpp
 	$(call stage,$(LLAMACPP),bin/llama-server $$(ldd bin/llama-server | sed -n 's|.*/bin/\.\./\(lib/[^ ]*\).*|\1|p'))
 
@@ -33,7 +40,7 @@ $(CONTEXT)/toolbox:
 	$@/bin/busybox --install $@/bin
 
 OPERATOR_CONTEXT := $(CONTEXT)/bin/thinkcap-operator
-WORKER_CONTEXT := $(CONTEXT)/bin/thinkcap-worker $(CONTEXT)/bin/thinkcap $(CONTEXT)/cpu
+WORKER_CONTEXT := $(CONTEXT)/bin/thinkcap-worker $(CONTEXT)/bin/thinkcap $(CONTEXT)/cpu $(CONTEXT)/python
 
 $(TEST_IMAGES)/llamacpp.tar: $(TEST_IMAGES)/base.tar
 $(TEST_IMAGES)/%.tar: tests/cluster/%.Containerfile $(CONTEXT)/%

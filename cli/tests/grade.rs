@@ -52,3 +52,31 @@ fn a_gold_that_the_grader_cannot_match_is_named() {
     assert!(verdicts.contains("false"));
     assert!(errors.contains("line 1") && errors.contains("use the `math` grader"), "{errors}");
 }
+
+#[test]
+fn a_gold_may_be_a_list_of_aliases() {
+    let (_, verdicts, _) =
+        grade("text", r#"{"gold": ["USA", "United States"], "response": "the united states"}"#);
+    assert_eq!(verdicts, "{\"extracted\":\"the united states\",\"correct\":true}\n");
+}
+
+#[test]
+fn programs_get_their_verdicts_in_the_order_of_their_rows() {
+    let row = |n: u32, response: &str| {
+        let (prompt, test) =
+            ("def f():\n    'A number.'\n", format!("def check(f): assert f() == {n}"));
+        serde_json::json!({"prompt": prompt, "entry_point": "f", "test": test, "response": response}).to_string()
+    };
+    let rows =
+        [row(1, "    return 1"), row(2, "    return 1"), row(1, "No idea"), row(2, "    return 2")];
+    let (_, verdicts, errors) = grade("code", &rows.join("\n"));
+    let correct: Vec<_> = verdicts.lines().map(|line| line.ends_with("true}")).collect();
+    assert_eq!(correct, [true, false, false, true], "{errors}");
+
+    let (succeeded, verdicts, errors) =
+        grade("code", r#"{"test": "import nothing\nassert f()", "response": "f = 1"}"#);
+    assert!(
+        !succeeded && verdicts.is_empty() && errors.contains("line 1: its tests cannot"),
+        "{errors}"
+    );
+}

@@ -6,7 +6,7 @@ use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
 use crate::BudgetCampaign;
-use crate::validate::limit;
+use crate::validate::{JUDGE_RULE, limit};
 
 const NAME: &str = "^[A-Za-z0-9]([-A-Za-z0-9._]*[A-Za-z0-9])?$";
 const OBJECT_NAME: &str = "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
@@ -115,10 +115,7 @@ fn model(mut model: Schema) {
         "self.style == 'Native' || !has(self.close)",
         "a Prompted model thinks until its turn ends; remove close, or set style: Native",
     );
-    model
-        .at("endpoint")
-        .rule("self.matches('^https?://')", "start it with http:// or https://")
-        .rule("!self.contains('@')", "credentials do not belong in an address; use apiKey");
+    model.at("endpoint").endpoint();
     model
         .rule(
             "self.engine != 'llamacpp' || has(self.gguf) || has(self.endpoint)",
@@ -139,7 +136,33 @@ fn model(mut model: Schema) {
 }
 
 fn benchmark(mut benchmark: Schema) {
-    benchmark.rule("self == oldSelf", &format!("a benchmark {FIXED}"));
+    benchmark.fixed(&[
+        "preset",
+        "source",
+        "fields",
+        "grader",
+        "tolerance",
+        "prompt",
+        "system",
+        "examples",
+        "seeds",
+        "limit",
+    ]);
+    benchmark.rule("has(self.judge) == has(oldSelf.judge)", &format!("judge {FIXED}"));
+    benchmark.rule("!has(self.grader) || (self.grader == 'judge') == has(self.judge)", JUDGE_RULE);
+    benchmark.at("judge").fixed(&["model"]);
+    for text in ["judge.endpoint", "judge.model"] {
+        benchmark.at(text).set("minLength", 1).set("maxLength", limit::TEXT_CHARS);
+    }
+    benchmark.at("judge.endpoint").endpoint();
+    benchmark.at("judge.apiKey.name").object_name();
+    benchmark.at("tolerance").set("exclusiveMaximum", true).range(0, 1);
+    benchmark.at("system").set("maxLength", limit::TEXT_CHARS);
+    let mut examples = benchmark.at("examples");
+    let mut example = examples.items(limit::EXAMPLES);
+    for text in ["question", "answer"] {
+        example.at(text).set("maxLength", limit::TEXT_CHARS);
+    }
     benchmark.rule("has(self.source) || has(self.preset)", "give a source or a preset");
     benchmark.at("source").set("minLength", 1).set("maxLength", limit::TEXT_CHARS);
     benchmark.at("seeds").range(1, limit::SEEDS);
@@ -147,7 +170,7 @@ fn benchmark(mut benchmark: Schema) {
     benchmark
         .at("prompt")
         .set("maxLength", limit::TEXT_CHARS)
-        .rule("self.contains('{question}')", "put {question} where the question goes");
+        .rule(r"self.matches('[{][\\pL_]')", "put {question}, or a column's name in braces, in it");
 }
 
 fn approved(spec: &mut Schema) {
@@ -251,6 +274,11 @@ impl Schema<'_> {
 
     fn fraction(&mut self) {
         self.set("exclusiveMinimum", true).range(0, 1);
+    }
+
+    fn endpoint(&mut self) {
+        self.rule("self.matches('^https?://')", "start it with http:// or https://")
+            .rule("!self.contains('@')", "credentials do not belong in an address; use apiKey");
     }
 
     fn object_name(&mut self) -> &mut Self {

@@ -6,7 +6,7 @@ pub const MANAGER: &str = "thinkcap";
 
 /// The campaign's name, on its Jobs, pods and ConfigMaps.
 pub const CAMPAIGN: &str = "thinkcap.dev/campaign";
-/// `prepare`, `probe`, `freeze`, `scout`, `estimate` or `target`.
+/// `prepare`, `probe`, `freeze`, `scout`, `estimate`, `target` or `grade`.
 pub const STAGE: &str = "thinkcap.dev/stage";
 pub const MODEL: &str = "thinkcap.dev/model";
 pub const BENCHMARK: &str = "thinkcap.dev/benchmark";

@@ -72,11 +72,15 @@ fn any_object(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
     schemars::json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }
 
+/// The name of a model's or a benchmark's own form of an environment variable.
+pub(crate) fn variable_for(variable: &str, name: &str) -> String {
+    format!("{variable}_{}", name.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
+}
+
 impl Model {
     /// The environment variable that holds its endpoint's key.
     pub fn key_variable(&self) -> String {
-        let name = self.name.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        format!("THINKCAP_API_KEY_{name}")
+        variable_for("THINKCAP_API_KEY", &self.name)
     }
 
     /// Its endpoint without a closing `/` or `/v1`, so that two ways to write one are equal.

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    Benchmark, Budgets, CampaignSpec, EngineKind, FullSampling, Model, Purchase, ThinkingStyle,
-    Traces,
+    Benchmark, Budgets, CampaignSpec, EngineKind, FullSampling, GraderKind, Model, Purchase,
+    ThinkingStyle, Traces,
 };
 
 /// The most that one campaign may hold. They keep its objects inside Kubernetes's size limits.
@@ -14,6 +14,9 @@ pub mod limit {
     pub const PROBE_BUDGETS: usize = 12;
     pub const TARGETS: usize = 8;
     pub const DELTAS: usize = 3;
+    pub const EXAMPLES: usize = 16;
+    /// Of all benchmarks together. A pod's annotations, which hold the spec, may have 256 KiB.
+    pub const EXAMPLE_BYTES: usize = 100_000;
     pub const CELLS: usize = 1000;
     /// Pairs times targets times deltas, on a cluster. Most of a large status is their calls.
     pub const CALLS: usize = 1600;
@@ -111,12 +114,17 @@ impl Errors {
         }
         let gguf_is_read = model.engine == EngineKind::Llamacpp || model.gguf.is_none();
         self.require(gguf_is_read, &field("gguf"), "only llamacpp reads it; remove it");
-        if let Some(endpoint) = &model.endpoint {
-            let http = endpoint.starts_with("http://") || endpoint.starts_with("https://");
-            self.require(http, &field("endpoint"), "start it with http:// or https://");
-            let remedy = "credentials do not belong in an address; use apiKey";
-            self.require(!endpoint.contains('@'), &field("endpoint"), remedy);
-        }
+        model.endpoint.iter().for_each(|endpoint| self.endpoint(&field("endpoint"), endpoint));
+    }
+
+    fn endpoint(&mut self, field: &str, endpoint: &str) {
+        let http = endpoint.starts_with("http://") || endpoint.starts_with("https://");
+        self.require(http, field, "start it with http:// or https://");
+        self.require(
+            !endpoint.contains('@'),
+            field,
+            "credentials do not belong in an address; use apiKey",
+        );
     }
 
     fn benchmark(&mut self, at: &str, benchmark: &Benchmark) {
@@ -126,8 +134,38 @@ impl Errors {
         self.within(&field("seeds"), benchmark.seeds, 1, limit::SEEDS);
         self.within(&field("limit"), benchmark.limit, 1, u32::MAX);
         self.text(&field("prompt"), benchmark.prompt.as_ref());
-        let asks = benchmark.prompt.as_ref().is_none_or(|prompt| prompt.contains("{question}"));
-        self.require(asks, &field("prompt"), "put {question} where the question goes");
+        let names_column = |prompt: &String| {
+            prompt
+                .split('{')
+                .skip(1)
+                .any(|rest| rest.starts_with(|c: char| c.is_alphabetic() || c == '_'))
+        };
+        let asks = benchmark.prompt.as_ref().is_none_or(names_column);
+        self.require(asks, &field("prompt"), "put {question}, or a column's name in braces, in it");
+        self.text(&field("system"), benchmark.system.as_ref());
+        let remedy = format_args!("give at most {}", limit::EXAMPLES);
+        self.require(benchmark.examples.len() <= limit::EXAMPLES, &field("examples"), remedy);
+        for text in
+            benchmark.examples.iter().flat_map(|example| [&example.question, &example.answer])
+        {
+            self.text(&field("examples"), Some(text));
+        }
+        if let Some(tolerance) = benchmark.tolerance {
+            let is_share = (0.0..1.0).contains(&tolerance);
+            self.require(
+                is_share,
+                &field("tolerance"),
+                "give a share from 0 to below 1: 0.01 is 1%",
+            );
+            let is_read = benchmark.grader().is_none_or(GraderKind::takes_tolerance);
+            self.require(is_read, &field("tolerance"), "its grader compares no numbers; remove it");
+        }
+        let is_judged = benchmark.grader() == Some(GraderKind::Judge);
+        self.require(is_judged == benchmark.judge.is_some(), &field("judge"), JUDGE_RULE);
+        if let Some(judge) = &benchmark.judge {
+            self.endpoint(&field("judge.endpoint"), &judge.endpoint);
+            self.require(!judge.model.is_empty(), &field("judge.model"), "give the model's name");
+        }
     }
 
     fn approved(&mut self, spec: &CampaignSpec) {
@@ -166,6 +204,7 @@ impl Errors {
     }
 }
 
+pub(crate) const JUDGE_RULE: &str = "grader: judge needs a judge, and no other grader takes one";
 pub(crate) const NAME_RULE: &str =
     "use up to 63 letters, digits, '.', '_' and '-', starting and ending with a letter or digit";
 
@@ -197,6 +236,12 @@ impl CampaignSpec {
         for (index, benchmark) in self.benchmarks.iter().enumerate() {
             errors.benchmark(&format!("benchmarks[{index}]"), benchmark);
         }
+        let examples = self.benchmarks.iter().flat_map(|benchmark| &benchmark.examples);
+        let bytes: usize =
+            examples.map(|example| example.question.len() + example.answer.len()).sum();
+        let remedy =
+            format_args!("shorten their examples to {} bytes in all", limit::EXAMPLE_BYTES);
+        errors.require(bytes <= limit::EXAMPLE_BYTES, "benchmarks", remedy);
         errors.budgets(&self.budgets);
         let (cells, most) = (self.cell_count(), limit::CELLS);
         let remedy = format_args!("{cells} cells are more than {most}; split the campaign");

@@ -6,11 +6,11 @@
 #[path = "../src/lib.rs"]
 mod graders;
 
-use thinkcap_graders::Grader::{Choice, Integer, Math};
+use thinkcap_graders::Grader::{Choice, Integer, Math, Text};
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let (gold, response) = input.split_once('\0').unwrap_or((input, input));
-    for kind in [Integer, Math, Choice] {
+    for kind in [Integer, Math, Choice, Text] {
         let grade = graders::grade(kind, gold, response);
         assert!(grade.extracted.is_some() || !grade.correct);
     }

@@ -1,6 +1,11 @@
 //! Finding `\boxed{…}`.
 
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::prose::pattern;
 
 /// More text than this between two boxes makes them two answers, and not one list.
 const MAX_GLUE_BYTES: usize = 80;
@@ -41,8 +46,37 @@ impl<'a> Boxes<'a> {
 
     /// The last answer.
     pub fn answer(&self) -> Option<String> {
-        self.answers().next()
+        self.parts().or_else(|| self.answers().next())
     }
+
+    /// The last boxes as one list, if they answer parts (a), (b) and so on, one each.
+    fn parts(&self) -> Option<String> {
+        let last = self.filled.len().checked_sub(1).filter(|&last| last > 0)?;
+        let part = |at: usize| {
+            let start = at.checked_sub(1).map_or(0, |before| self.filled[before].1.end);
+            part_number(&self.text[start..self.filled[at].1.start])
+        };
+        let count = part(last).filter(|&count| count > 1)?;
+        let first = self.filled.len().checked_sub(count)?;
+        let contents: Vec<_> = self.filled[first..].iter().map(|(content, _)| *content).collect();
+        (first..last).all(|at| part(at) == Some(at - first + 1)).then(|| contents.join(", "))
+    }
+}
+
+/// The number, from 1, of the last part that this text opens: `(b)`, `b)`, `(ii)` or `Part 2`. A plain
+/// `2.` counts only right before its box, since the steps of one solution are numbered too.
+fn part_number(text: &str) -> Option<usize> {
+    static LABEL: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(concat!(
+            r"(?:^|\n)[\s*#$,;.-]*(?:\\[\])]\s*|\\q?quad\s*|\\text(?:bf)?\{\s*)*",
+            r"(?:(?i:part) \(?([a-hA-H1-9]|[iv]+)\b|\(([a-h1-9]|[iv]+)\)|([a-h]|[iv]+)[).]\s|([1-9])[).][\s*$\\(]*$)"
+        ))
+    });
+    let found = LABEL.captures_iter(text).last()?;
+    let label = found.iter().skip(1).flatten().next()?.as_str().to_ascii_lowercase();
+    let roman = ["i", "ii", "iii", "iv", "v", "vi"].iter().position(|numeral| *numeral == label);
+    let position = roman.or_else(|| "abcdefgh".find(&label)).or_else(|| "123456789".find(&label));
+    position.map(|position| position + 1)
 }
 
 /// Whether the text between two boxes only separates the items of a list, as `\) and \(x =` does.
@@ -116,7 +150,7 @@ fn opening(text: &str, at: usize) -> Option<Range<usize>> {
 }
 
 /// Where the group that was opened just before `text` ends. Escaped braces do not count.
-fn closing_brace(text: &str) -> Option<usize> {
+pub fn closing_brace(text: &str) -> Option<usize> {
     let mut depth = 0_usize;
     let mut bytes = text.bytes().enumerate();
     while let Some((at, byte)) = bytes.next() {

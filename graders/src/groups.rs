@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::Grader;
-use crate::math::Answer;
+use crate::gold::Gold;
+use crate::{GoldKind, Grader};
 
 /// Beyond so many different answers to one question, only those that are spelled alike are merged.
 const MOST_GROUPS: usize = 256;
@@ -16,10 +16,12 @@ pub fn first_equal(grader: Grader, answers: &[&str]) -> Vec<usize> {
         let mut firsts = HashMap::new();
         return numbers.iter().enumerate().map(|(at, n)| *firsts.entry(n).or_insert(at)).collect();
     }
-    let read: Vec<_> = answers.iter().map(|a| Answer::read(a)).collect();
-    let accepts = |gold: usize, given: usize| match grader {
-        Grader::Integer | Grader::Math => read[gold].accepts(&read[given]),
-        Grader::Choice => answers[gold] == answers[given],
+    let read: Vec<_> = answers.iter().map(|a| Gold::read(a, None)).collect();
+    let accepts = |gold: usize, given: usize| match (grader, read[gold].kind) {
+        _ if answers[gold] == answers[given] => true,
+        (Grader::Choice, _) => false,
+        (Grader::Text, _) | (_, GoldKind::Words) => read[gold].accepts_text(answers[given]),
+        (Grader::Integer | Grader::Math, _) => read[gold].value.accepts(&read[given].value),
     };
     let mut firsts: Vec<usize> = Vec::new();
     let place = |at: usize| {

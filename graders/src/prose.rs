@@ -10,7 +10,7 @@ use super::math::MAX_BYTES;
 const STATEMENTS: usize = 4;
 /// How much may follow the last value of a response for that value to be its conclusion.
 const SIGN_OFF_BYTES: usize = 160;
-/// The most words that a gold may have.
+/// A text of more words than this may be a worked solution.
 const ANSWER_WORDS: usize = 14;
 
 const FORMULA: &str = r"\$\$(?s:.+?)\$\$|\\\[(?s:.+?)\\\]|\\\((?s:.+?)\\\)";
@@ -28,7 +28,10 @@ static VALUE: LazyLock<Regex> =
 static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r#"(?mi-u)(?:\banswer[*_" ]*(?:(?:is|would be|should be|must be)\b[*_ ]*:?|[:=])|^[#* ]*(?:final )?answer[* ]*$|<answer>)"#,
-        r"[*\s]*|(?u:答案\s*[是为:：]+\s*)"
+        r"[*\s]*|(?u:(?:答案|答え|正解|정답|답변)[\s*]*(?:[应應]?[该該]?[是为為は은:：][\s*]*)+)|",
+        r"\b(?u:antwort|antwoord|réponse|respuesta|resposta|risposta|svar|odpowiedź|cevap|jawaban|jibu)",
+        r"(?: (?:correct[ae]|corretta|finale?))?[* ]*(?: (?u:ist|lautet|is|est|es|é|è|är|adalah) |:)[*\s:]*|",
+        r"(?u:(?:ответ|उत्तर|الإجابة|الجواب)[* ]*[:—][*\s]*)"
     ))
 });
 static GSM8K_LINE: LazyLock<Regex> =
@@ -64,12 +67,19 @@ pub fn answer(text: &str) -> Option<String> {
     (!answer.is_empty() && !answer.contains("\\boxed")).then(|| answer.to_owned())
 }
 
-/// Whether a text is sentences, which no answer would repeat word for word.
+/// Whether a text is sentences, which no answer would repeat word for word. A list of words, however
+/// long, lacks the small words that hold sentences together.
 pub fn is_solution(text: &str) -> bool {
-    text.split_whitespace()
-        .filter(|word| word.len() > 1 && word.chars().all(char::is_alphabetic))
-        .count()
-        > ANSWER_WORDS
+    const SMALL: [&str; 14] = [
+        "the", "of", "is", "are", "was", "we", "and", "so", "to", "that", "in", "for", "then",
+        "has",
+    ];
+    let words = || {
+        text.split_whitespace()
+            .filter(|word| word.len() > 1 && word.chars().all(char::is_alphabetic))
+    };
+    let is_small = |word: &&str| SMALL.iter().any(|small| small.eq_ignore_ascii_case(word));
+    words().count() > ANSWER_WORDS && (words().filter(is_small).count() > 2 || text.contains(". "))
 }
 
 /// The last paragraphs. A formula that never closes is searched to the end, so the whole text would be quadratic.

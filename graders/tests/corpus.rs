@@ -24,7 +24,8 @@ fn differences<'a>(
     kind: impl Fn(&Value) -> Grader,
 ) -> Vec<&'a str> {
     let differs = |row: &&Value| {
-        grade(kind(row), text(row, "gold"), text(row, "response")).correct != row[label]
+        let gold = row["gold"].as_str().map_or_else(|| row["gold"].to_string(), Into::into);
+        grade(kind(row), &gold, text(row, "response")).correct != row[label]
     };
     rows.into_iter().filter(differs).map(|row| text(row, "gold")).collect()
 }
@@ -44,7 +45,9 @@ fn real_responses_get_the_verdict_that_two_other_graders_agree_on() {
 
 #[test]
 fn mistakes_reported_against_other_harnesses_are_avoided() {
-    let Some(rows) = rows("grading/traps.jsonl") else { return };
+    let files = ["grading/traps.jsonl", "grading/failing.jsonl"].map(rows);
+    let [Some(traps), Some(failing)] = files else { return };
+    let rows = [traps, failing].concat();
     assert_eq!(
         differences(&rows, "expected", |row| serde_json::from_value(row["grader"].clone())
             .unwrap()),
@@ -61,7 +64,7 @@ fn disputed_responses_get_math_verifys_verdict() {
 #[test]
 fn other_graders_own_cases_differ_only_as_documented() {
     let Some(rows) = rows("grading/peer_cases.jsonl") else { return };
-    assert_eq!(differences(&rows, "expected", |_| Math).len(), 40);
+    assert_eq!(differences(&rows, "expected", |_| Math).len(), 39);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use thinkcap_graders::Grader::{Choice, Integer, Math};
+use thinkcap_graders::Grader::{Choice, Integer, Math, Text};
 use thinkcap_graders::{check_gold, grade};
 
 fn accepts(gold: &str, answer: &str) -> bool {
@@ -20,7 +20,7 @@ proptest! {
 
     #[test]
     fn only_an_answer_to_a_gold_that_passes_its_check_is_right(gold in soup(), response in soup()) {
-        for kind in [Integer, Math, Choice] {
+        for kind in [Integer, Math, Choice, Text] {
             for response in [&response, &format!("\\boxed{{{gold}}}")] {
                 let grade = grade(kind, &gold, response);
                 prop_assert!(!grade.correct || (grade.extracted.is_some() && check_gold(kind, &gold).is_ok()));
@@ -30,8 +30,17 @@ proptest! {
 
     #[test]
     fn thinking_never_changes_a_grade(thinking in soup(), answer in soup()) {
-        for kind in [Integer, Math, Choice] {
+        for kind in [Integer, Math, Choice, Text] {
             prop_assert_eq!(grade(kind, "2", &format!("<think>{thinking}</think>{answer}")), grade(kind, "2", &answer));
+        }
+    }
+
+    #[test]
+    fn words_are_equal_exactly_when_their_letters_are(a in "[dgo]o[dgs]( [dgo]o[dgs])?", b in "[dgo]o[dgs]( [dgo]o[dgs])?") {
+        for kind in [Math, Text] {
+            let response = format!("\\boxed{{\\text{{ The {}.}}}}", b.to_uppercase());
+            prop_assert_eq!(grade(kind, &a, &response).correct, a == b);
+            prop_assert!(grade(kind, &b, &response).correct);
         }
     }
 

@@ -16,7 +16,9 @@ pub mod table;
 #[cfg(test)]
 mod tests;
 
-pub use benchmark::{Item, OpenBenchmark, Question, grader_of, open_benchmark};
+pub use benchmark::{
+    CodeColumns, Item, OpenBenchmark, Question, Role, Turn, grader_of, open_benchmark,
+};
 pub use model::{ModelFiles, Revisions, fetch_model, fetch_model_settings};
 pub use places::Places;
 pub use store::{install_tls, open_store};

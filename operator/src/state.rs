@@ -105,7 +105,7 @@ impl OperatorState {
         for cell in &status.cells {
             let pair = pair(&cell.model, &cell.benchmark);
             let work = Work::Cells { pair, budgets: vec![cell.budget], freeze: None };
-            let task = Task { work, samples: true, shards: 1 };
+            let task = Task { work, samples: true, grades: false, shards: 1 };
             spend.charge(&task, cell.gpu_hours.unwrap_or(0.0) * 3600.0);
         }
         let not_blind =

@@ -49,8 +49,33 @@ impl CampaignStore {
         spec: &Benchmark,
         places: &Places,
     ) -> anyhow::Result<(PinnedBenchmark, Items)> {
-        let before = self.benchmark(&spec.name)?;
-        let revision = before.as_ref().and_then(|before| before.revision.as_deref());
+        let Some(before) = self.benchmark(&spec.name)? else {
+            return self.read_source(spec, None, places);
+        };
+        let spec = Benchmark { grader: Some(before.grader), ..spec.clone() };
+        let error = match self.read_source(&spec, before.revision.as_deref(), places) {
+            Ok(read) if read.0.pin == before.pin => return Ok(read),
+            Ok(_) => changed("benchmark", &spec.name),
+            Err(error) => error,
+        };
+        // Earlier graders came with a reader that took other items from the same file.
+        let began_earlier = before.grader_version < thinkcap_graders::VERSION;
+        let Some(Ok(items)) = began_earlier.then(|| self.items(&before.pin.sha256)) else {
+            return Err(error);
+        };
+        tracing::warn!(
+            "benchmark {} keeps the items that the campaign began with: {error:#}",
+            spec.name
+        );
+        Ok((before, items))
+    }
+
+    fn read_source(
+        &self,
+        spec: &Benchmark,
+        revision: Option<&str>,
+        places: &Places,
+    ) -> anyhow::Result<(PinnedBenchmark, Items)> {
         let source =
             self.runtime.block_on(thinkcap_inputs::open_benchmark(spec, revision, places))?;
         let (mut count, mut options) = (0, None);
@@ -64,9 +89,6 @@ impl CampaignStore {
             seeds: source.seeds,
             options,
         };
-        if before.is_some_and(|before| before.pin != pin) {
-            return Err(changed("benchmark", &spec.name));
-        }
         let (revision, grader) = (source.revision.clone(), source.grader);
         Ok((
             PinnedBenchmark { pin, revision, grader, grader_version: thinkcap_graders::VERSION },

@@ -27,7 +27,7 @@ pub use campaign::CampaignStore;
 pub use items::Items;
 pub use losses::check_records;
 pub use pair::{OpenItem, PairRecords, Shard};
-pub use pins::{Close, HashedFolder, Markers, PinnedBenchmark, PinnedModel, changed};
+pub use pins::{Close, GraderClose, HashedFolder, Markers, PinnedBenchmark, PinnedModel, changed};
 pub use prompts::{Prompt, PromptWriter};
 pub use reread::reread;
 pub use rows::{Row, Rows};

@@ -7,8 +7,9 @@ use anyhow::Context;
 use futures::{StreamExt, stream};
 use object_store::path::Path;
 use thinkcap_campaign::{Defect, Defects, Pair, Response, Stored};
-use thinkcap_crds::{Budgets, CampaignSpec, GraderKind, Traces};
+use thinkcap_crds::{Benchmark, Budgets, CampaignSpec, GraderKind, Traces};
 use thinkcap_error::permanent;
+use thinkcap_graders::Ending;
 use thinkcap_inputs::{Item, Question, grader_of};
 
 use crate::pins::{benchmark_file, model_file};
@@ -45,6 +46,9 @@ pub struct PairRecords {
     pub budgets: Budgets,
     /// The version of the graders whose grades the campaign counts.
     pub grader_version: u32,
+    /// The grader, with the settings that can change a verdict.
+    grading: String,
+    tolerance: Option<f64>,
     items: Items,
     seed: u32,
     traces: Traces,
@@ -67,6 +71,21 @@ pub struct OpenItem {
     accepted: u64,
 }
 
+/// Grades are keyed by this, so its form is fixed.
+fn grading(grader: GraderKind, benchmark: &Benchmark) -> String {
+    let name = match grader {
+        GraderKind::Integer => "integer",
+        GraderKind::Math => "math",
+        GraderKind::Choice => "choice",
+        GraderKind::Text => "text",
+        GraderKind::Code => "code",
+        GraderKind::Judge => "judge",
+    };
+    let tolerance = benchmark.tolerance.map(|tolerance| format!(" within {tolerance}"));
+    let judge = benchmark.judge.as_ref().map(|judge| format!(" by {}", judge.model));
+    [Some(name.to_owned()), tolerance, judge].into_iter().flatten().collect()
+}
+
 impl PairRecords {
     /// `None` until the pair has been prepared.
     pub(crate) fn find(
@@ -75,8 +94,15 @@ impl PairRecords {
         names: &Pair,
     ) -> anyhow::Result<Option<Self>> {
         let pins = store.model(&names.model)?.zip(store.benchmark(&names.benchmark)?);
-        let Some((model, benchmark)) = pins else { return Ok(None) };
+        let Some((mut model, benchmark)) = pins else { return Ok(None) };
+        if let Some(close) = model.closes.iter().find(|close| close.grader == benchmark.grader) {
+            (model.markers.forced, model.markers.lead) = (close.forced.clone(), close.lead.clone());
+        }
+        let own = spec.benchmarks.iter().find(|own| own.name == names.benchmark);
+        let own = own.context("the campaign has no such benchmark")?;
         Ok(Some(Self {
+            grading: grading(benchmark.grader, own),
+            tolerance: own.tolerance,
             items: store.items(&benchmark.pin.sha256)?,
             forced: Key::of_ids(&model.markers.forced),
             grader_version: store.upgraded_graders()?.unwrap_or(benchmark.grader_version),
@@ -127,6 +153,11 @@ impl PairRecords {
         0..self.benchmark.pin.seeds
     }
 
+    /// What ends an answer that follows inserted text, if anything but the end of the turn does.
+    pub fn ending(&self) -> Option<Ending> {
+        Ending::of(&self.model.markers.lead, self.benchmark.grader == GraderKind::Text)
+    }
+
     pub fn shares_traces(&self) -> bool {
         self.traces == Traces::Shared
     }
@@ -141,7 +172,7 @@ impl PairRecords {
         Key::of(&[
             &self.model.sampler.bytes(),
             open.item.id.as_bytes(),
-            open.questions[sample as usize].prompt.as_bytes(),
+            open.questions[sample as usize].whole().as_bytes(),
             &sample.to_le_bytes(),
             if self.shares_traces() { &[] } else { &budget },
         ])
@@ -161,13 +192,13 @@ impl PairRecords {
     }
 
     fn grade_key(&self, version: u32, open: &OpenItem, answer: &Answer) -> Key {
-        let grader: &[u8] = match self.benchmark.grader {
-            GraderKind::Integer => b"integer",
-            GraderKind::Math => b"math",
-            GraderKind::Choice => b"choice",
-        };
         let gold = &open.questions[answer.sample as usize].gold;
-        Key::of(&[&answer.key.bytes(), grader, &version.to_le_bytes(), gold.as_bytes()])
+        Key::of(&[
+            &answer.key.bytes(),
+            self.grading.as_bytes(),
+            &version.to_le_bytes(),
+            gold.as_bytes(),
+        ])
     }
 
     /// The stored grade of an answer, by one version of the graders.
@@ -180,17 +211,28 @@ impl PairRecords {
         open.records.grade(self.grade_key(version, open, answer))
     }
 
-    /// Grades an answer with today's graders.
-    pub fn grade(&self, open: &OpenItem, answer: &Answer) -> Grade {
-        let gold = &open.questions[answer.sample as usize].gold;
-        let thinkcap_graders::Grade { extracted, correct } =
-            thinkcap_graders::grade(grader_of(self.benchmark.grader), gold, &answer.text);
+    /// Grades an answer with today's graders. `None` if the grader is slow, and has a task of its own.
+    pub fn grade(&self, open: &OpenItem, answer: &Answer) -> Option<Grade> {
+        let (grader, gold) =
+            (grader_of(self.benchmark.grader)?, &open.questions[answer.sample as usize].gold);
+        let grade = thinkcap_graders::grade_within(grader, self.tolerance, gold, &answer.text);
+        Some(self.grade_record(open, answer, grade))
+    }
+
+    /// The record of a verdict that today's graders gave an answer.
+    pub fn grade_record(
+        &self,
+        open: &OpenItem,
+        answer: &Answer,
+        grade: thinkcap_graders::Grade,
+    ) -> Grade {
+        let thinkcap_graders::Grade { extracted, correct } = grade;
         Grade { key: self.grade_key(thinkcap_graders::VERSION, open, answer), extracted, correct }
     }
 
     pub async fn read_item(&self, position: u64, item: Item) -> anyhow::Result<OpenItem> {
         let questions: Vec<_> = self.samples().map(|sample| item.ask(self.seed, sample)).collect();
-        let key = Key::of(&[item.id.as_bytes(), questions[0].prompt.as_bytes()]);
+        let key = Key::of(&[item.id.as_bytes(), questions[0].whole().as_bytes()]);
         let path = Path::from(format!("records/{}/{key}", self.model.sampler));
         let (mut records, mut own, writer) = (ItemRecords::default(), Vec::new(), self.writer());
         let mut accepted = 0;
@@ -320,7 +362,7 @@ impl PairRecords {
                 .is_some_and(|end| end.unclosed)
         };
         let is_complete =
-            || is_forced && markers.leads_into_box() && thinkcap_graders::box_closes(&answer.text);
+            || is_forced && self.ending().is_some_and(|ending| ending.is_reached(&answer.text));
         if ids.is_empty() {
             is_unclosed().then_some(Defect::Unclosed)
         } else if ids.len() < self.budgets.answer_tokens as usize || is_complete() {

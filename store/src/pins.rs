@@ -55,11 +55,14 @@ impl Markers {
         };
         close.into_iter().chain(self.turn_ends.iter().copied())
     }
+}
 
-    /// Whether the inserted text opens a box, whose closing ends the answer.
-    pub fn leads_into_box(&self) -> bool {
-        self.lead.contains(r"\boxed{") && !thinkcap_graders::box_closes(&self.lead)
-    }
+/// What is inserted in place of a model's `forced` and `lead` on the benchmarks of one grader.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GraderClose {
+    pub grader: GraderKind,
+    pub forced: Vec<Token>,
+    pub lead: String,
 }
 
 /// A model as a campaign first saw it.
@@ -70,6 +73,9 @@ pub struct PinnedModel {
     /// The hash of all that shapes a trace, apart from its question and its sample number.
     pub sampler: Key,
     pub markers: Markers,
+    /// For the graders whose answers do not go in a box.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub closes: Vec<GraderClose>,
     /// Added to a prompt that does not end with it. The first release did not keep it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub open: Option<String>,

@@ -88,14 +88,16 @@ pub fn verify(
     Ok(Verified { sha256, cells: responses.len(), responses: responses.iter().sum(), limits })
 }
 
-/// Grades each answer again that today's graders have graded.
+/// Grades each answer again that today's graders have graded. No program is run and no judge is asked:
+/// their verdicts are records, which their checksums and the freeze hold.
 fn check_grades(pair: &PairRecords, open: &OpenItem) -> anyhow::Result<()> {
     for (sample, budget) in itertools::iproduct!(pair.samples(), pair.budgets.all()) {
         let Some(answer) = pair.answer(open, sample, budget) else { continue };
         let Pair { model, benchmark } = &pair.names;
         let stored = pair.stored_grade(thinkcap_graders::VERSION, open, answer);
         ensure!(
-            stored.is_none_or(|stored| *stored == pair.grade(open, answer)),
+            stored
+                .is_none_or(|stored| pair.grade(open, answer).is_none_or(|again| *stored == again)),
             "{model} on {benchmark}, item {:?}, sample {sample} at {budget}: the stored grade is not \
              the grade of the stored answer",
             open.item.id

@@ -174,6 +174,7 @@ async fn sidecar_arguments(study: &Value, folder: &Path) -> Vec<String> {
     let task = &Task {
         work: Work::Cells { pair, budgets: vec![0], freeze: None },
         samples: true,
+        grades: false,
         shards: 1,
     };
     let job = json!(JobBuilder { owner, spec: &spec, settings, task, size }.job(1).unwrap());

@@ -1,7 +1,7 @@
 //! What defines an experiment, apart from how it is run.
 
 use serde_json::{Value, json};
-use thinkcap_crds::{CampaignSpec, FullSampling, Model};
+use thinkcap_crds::{Benchmark, CampaignSpec, FullSampling, Model};
 
 use crate::hash::hash_json;
 
@@ -21,10 +21,20 @@ pub fn experiment(spec: &CampaignSpec) -> Value {
         execution: _,
     } = spec;
     let models: Vec<Value> = models.iter().map(model).collect();
+    let benchmarks: Vec<Value> = benchmarks.iter().map(benchmark).collect();
     json!({
         "models": models, "benchmarks": benchmarks, "budgets": budgets,
         "seed": seed, "traces": traces, "rule": rule,
     })
+}
+
+/// Like a model, a judge may move to another endpoint.
+fn benchmark(benchmark: &Benchmark) -> Value {
+    let mut fixed = json!(benchmark);
+    if let Some(judge) = &benchmark.judge {
+        fixed["judge"] = json!({"model": judge.model});
+    }
+    fixed
 }
 
 fn model(model: &Model) -> Value {

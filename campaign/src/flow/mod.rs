@@ -5,6 +5,7 @@ mod conditions;
 mod cost_bound;
 mod doubts;
 mod experiment;
+mod grading;
 mod limits;
 mod plan;
 mod report;

@@ -79,7 +79,7 @@ impl Campaign<'_> {
         if let Err(invalid) = self.spec.validate() {
             return stalled("InvalidSpec", invalid.0.join("; "));
         }
-        match self.next_stage() {
+        match self.grade_first(self.next_stage()) {
             Plan::Run(_) if self.spec.execution.suspend => Plan::Hold(Hold::Suspended),
             Plan::Run(tasks) => self.within_limits(tasks),
             plan => plan,
@@ -176,7 +176,12 @@ impl Campaign<'_> {
         self.next_cells(known, &purchases.buy, Some(freeze)).or_else(|| {
             let (pair, tranche) = (pair_of(known), purchases.tranche?);
             let shards = self.shards(&pair);
-            Some(Task { work: tranche_work(pair, tranche, freeze), samples: true, shards })
+            Some(Task {
+                work: tranche_work(pair, tranche, freeze),
+                samples: true,
+                grades: false,
+                shards,
+            })
         })
     }
 
@@ -197,10 +202,10 @@ impl Campaign<'_> {
         let samples = !self.results.is_stored(self.spec, &pair, &budgets);
         let shards = if samples { self.shards(&pair) } else { 1 };
         let freeze = freeze.map(|freeze| freeze.sha256().to_owned());
-        Some(Task { work: Work::Cells { pair, budgets, freeze }, samples, shards })
+        Some(Task { work: Work::Cells { pair, budgets, freeze }, samples, grades: false, shards })
     }
 
-    fn shards(&self, pair: &Pair) -> u32 {
+    pub(super) fn shards(&self, pair: &Pair) -> u32 {
         let items = self.results.benchmarks.get(&pair.benchmark).map_or(1, |pin| pin.items);
         u64::from(self.spec.execution.shards).min(items) as u32
     }

@@ -49,6 +49,10 @@ pub enum Report {
         grader: u32,
     },
     Published,
+    /// The answers are stored, and wait for a task that runs their programs or asks their judge.
+    Ungraded {
+        stored: Stored,
+    },
     /// It stopped early, because its responses show that the measurement is broken.
     Broken {
         breakage: Breakage,

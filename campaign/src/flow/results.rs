@@ -35,6 +35,9 @@ pub(super) struct PairResults {
     /// Why a worker stopped early.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub breakage: Option<Breakage>,
+    /// Work whose answers wait for a slow grader.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ungraded: Option<Work>,
 }
 
 /// What was measured with an earlier version of the graders, and is to be graded again.
@@ -94,7 +97,10 @@ impl Results {
                 return Ok(());
             }
         }
-        match (&task.work, reports) {
+        if self.record_ungraded(task, reports) {
+            return Ok(());
+        }
+        let recorded = match (&task.work, reports) {
             (
                 Work::Prepare { model: name },
                 [Report::Prepared { model, grader, benchmarks, size }],
@@ -109,7 +115,8 @@ impl Results {
                 Ok(())
             }
             _ => Err(ReportError::Mismatch),
-        }
+        };
+        recorded.inspect(|()| self.record_graded(task))
     }
 
     /// Counts the tokens of a task that was stopped, since it may never run to its end.
@@ -130,7 +137,8 @@ impl Results {
     /// If a task with no GPU could not read cells that were only thought to be stored, has them
     /// planned as needing to be sampled, and says so.
     pub(super) fn doubt_stored(&mut self, spec: &CampaignSpec, task: &Task) -> bool {
-        let (Work::Cells { pair, budgets, .. }, false) = (&task.work, task.samples) else {
+        let (Work::Cells { pair, budgets, .. }, false) = (&task.work, task.samples || task.grades)
+        else {
             return false;
         };
         let known = self.entry(pair);
@@ -149,6 +157,7 @@ impl Results {
     /// Has every model and benchmark checked again.
     pub fn recheck(&mut self) {
         self.models.clear();
+        self.pairs.values_mut().for_each(|known| known.ungraded = None);
     }
 
     /// Puts back which pairs were blind at the freeze, so that the same freeze can be made again
@@ -191,7 +200,7 @@ impl Results {
         })
     }
 
-    fn entry(&mut self, pair: &Pair) -> &mut PairResults {
+    pub(super) fn entry(&mut self, pair: &Pair) -> &mut PairResults {
         self.pairs.entry(pair.key()).or_default()
     }
 
@@ -209,7 +218,7 @@ impl Results {
     }
 
     /// The store only grows, so an old report that arrives late takes nothing back.
-    fn note_stored(&mut self, pair: &Pair, new: Stored) -> &mut PairResults {
+    pub(super) fn note_stored(&mut self, pair: &Pair, new: Stored) -> &mut PairResults {
         let known = self.entry(pair);
         known.stored.budgets |= new.budgets;
         known.stored.beyond |= new.beyond;

@@ -10,7 +10,8 @@ pub struct Schedule {
 }
 
 /// `failed` tasks wait for a retry, and take up no place. Nothing starts on a pair while another
-/// task of that pair still runs, so that no token is sampled by two workers at once.
+/// task of that pair still runs, so that no token is sampled by two workers at once. Tasks that
+/// grade have as many places again, so that no GPU waits for them.
 pub fn schedule(plan: &Plan, running: &[Task], failed: &[Task], parallelism: u32) -> Schedule {
     let pair = |task: &Task| task.cells().map(|(pair, _)| pair.clone());
     let busy: Vec<_> = running.iter().filter_map(pair).collect();
@@ -19,9 +20,13 @@ pub fn schedule(plan: &Plan, running: &[Task], failed: &[Task], parallelism: u32
             && !failed.contains(task)
             && pair(task).is_none_or(|pair| !busy.contains(&pair))
     };
-    let places = (parallelism as usize).saturating_sub(running.len());
+    let start = |grades: bool| {
+        let is_alike = move |task: &&Task| task.grades == grades;
+        let places = (parallelism as usize).saturating_sub(running.iter().filter(is_alike).count());
+        plan.tasks().iter().filter(is_alike).filter(waits).take(places).cloned()
+    };
     Schedule {
-        start: plan.tasks().iter().filter(waits).take(places).cloned().collect(),
+        start: start(false).chain(start(true)).collect(),
         stop: running.iter().filter(|task| !plan.tasks().contains(task)).cloned().collect(),
     }
 }

@@ -63,6 +63,9 @@ pub struct Task {
     pub work: Work,
     /// False when only the store is read, so that neither a GPU nor a server is needed.
     pub samples: bool,
+    /// True when it runs programs or asks a judge, for answers that an earlier task stored.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub grades: bool,
     /// How many workers share its items.
     pub shards: u32,
 }
@@ -70,7 +73,7 @@ pub struct Task {
 impl Task {
     /// Work that samples nothing.
     pub fn without_gpu(work: Work) -> Self {
-        Self { work, samples: false, shards: 1 }
+        Self { work, samples: false, grades: false, shards: 1 }
     }
 
     /// Twelve hex digits that tell the tasks of one campaign apart.
@@ -78,9 +81,10 @@ impl Task {
         hash_json(self)[..12].to_owned()
     }
 
-    /// `prepare`, `probe`, `freeze`, `scout`, `estimate` or `target`.
+    /// `prepare`, `probe`, `freeze`, `scout`, `estimate`, `target` or `grade`.
     pub fn stage(&self) -> &'static str {
         match &self.work {
+            _ if self.grades => "grade",
             Work::Prepare { .. } => "prepare",
             Work::Cells { freeze: None, .. } => "probe",
             Work::Publish { .. } => "freeze",

@@ -303,6 +303,23 @@ fn the_schedule_keeps_to_its_places_and_to_one_task_for_each_pair() {
 }
 
 #[test]
+fn ungraded_answers_get_a_task_that_takes_no_gpu_and_no_place_and_is_never_sampled_again() {
+    let mut world = World::new(Purchase::All);
+    let sampling = world.run_until(|task| task.stage() == "probe").tasks().to_vec();
+    let reports = vec![Report::Ungraded { stored: Stored::default() }; sampling[0].shards as usize];
+    world.results.record(&world.spec, &sampling[0], &reports).unwrap();
+    let plan = world.campaign().plan();
+    let grading = plan.tasks()[0].clone();
+    assert_eq!(
+        (grading.stage(), grading.gpus(&world.spec), &grading.work),
+        ("grade", 0, &sampling[0].work)
+    );
+    assert_eq!(schedule(&plan, &[], &[], 1).start, [sampling[1].clone(), grading.clone()]);
+    assert_eq!(world.results.record_failure(&world.spec, &grading, 1, true), AfterFailure::GiveUp);
+    assert_eq!(world.campaign().plan().tasks()[0], grading);
+}
+
+#[test]
 fn the_largest_prepare_report_fits_a_termination_message() {
     let pin = BenchmarkPin {
         items: 10_000_000,

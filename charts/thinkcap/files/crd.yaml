@@ -100,12 +100,32 @@ spec:
                 items:
                   description: A set of questions with checkable answers.
                   properties:
+                    examples:
+                      description: Questions with their answers, which are given as earlier turns before each item.
+                      items:
+                        description: A question and its answer, shown to the model as an earlier turn.
+                        properties:
+                          answer:
+                            description: The whole reply, as the model should write one.
+                            maxLength: 4096
+                            type: string
+                          question:
+                            description: It is put in the prompt as an item's question is.
+                            maxLength: 4096
+                            type: string
+                        required:
+                        - answer
+                        - question
+                        type: object
+                      maxItems: 16
+                      minItems: 1
+                      type: array
                     fields:
                       description: Which columns to read. Usual names are found by themselves.
                       nullable: true
                       properties:
                         answer:
-                          description: The right answer.
+                          description: The right answer, or for the `code` grader the tests.
                           nullable: true
                           type: string
                         answerForm:
@@ -151,9 +171,56 @@ spec:
                       - integer
                       - math
                       - choice
+                      - text
+                      - code
+                      - judge
                       - null
                       nullable: true
                       type: string
+                    judge:
+                      description: The model that the `judge` grader asks.
+                      nullable: true
+                      properties:
+                        apiKey:
+                          description: The endpoint's API key. `thinkcap run` reads `THINKCAP_JUDGE_API_KEY` instead.
+                          nullable: true
+                          properties:
+                            key:
+                              description: The key inside it.
+                              type: string
+                            name:
+                              description: The Secret's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        endpoint:
+                          description: The address of a server with OpenAI's chat API, such as `http://judge:8000/v1`.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                          x-kubernetes-validations:
+                          - message: start it with http:// or https://
+                            rule: self.matches('^https?://')
+                          - message: credentials do not belong in an address; use apiKey
+                            rule: "!self.contains('@')"
+                        model:
+                          description: The model's name at that server. Stored verdicts are reused under the same name.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                      required:
+                      - endpoint
+                      - model
+                      type: object
+                      x-kubernetes-validations:
+                      - message: >-
+                          model defines the experiment and cannot change; apply a new campaign, which
+                          reuses the records
+                        rule: "has(self.model) ? has(oldSelf.model) && self.model == oldSelf.model : !has(oldSelf.model)"
                     limit:
                       description: Uses only the first so many items.
                       format: uint32
@@ -174,19 +241,26 @@ spec:
                       - math-500
                       - gpqa-diamond
                       - gsm8k
+                      - hmmt-feb-2025
+                      - mmlu-pro
+                      - olympiadbench
+                      - bbh
+                      - humaneval-plus
+                      - mbpp-plus
+                      - livecodebench-v6
                       - null
                       nullable: true
                       type: string
                     prompt:
                       description: |-
-                        What the model is asked, with `{question}` in it, and `{choices}` if the options go
-                        elsewhere than after it. By default the grader's usual instruction is added to the question.
+                        What the model is asked. `{question}`, `{choices}` and the name of any column in braces are
+                        filled in. By default the grader's usual instruction is added to the question.
                       maxLength: 4096
                       nullable: true
                       type: string
                       x-kubernetes-validations:
-                      - message: put {question} where the question goes
-                        rule: self.contains('{question}')
+                      - message: put {question}, or a column's name in braces, in it
+                        rule: self.matches('[{][\\pL_]')
                     seeds:
                       description: Samples of each item. By default the preset's, or 4.
                       format: uint32
@@ -202,14 +276,69 @@ spec:
                       minLength: 1
                       nullable: true
                       type: string
+                    system:
+                      description: A system message. It comes after the model's own.
+                      maxLength: 4096
+                      nullable: true
+                      type: string
+                    tolerance:
+                      description: "How far a number may be from a gold that is rounded, as a share of the gold: 0.01 is 1%."
+                      exclusiveMaximum: true
+                      format: double
+                      maximum: 1
+                      minimum: 0
+                      nullable: true
+                      type: number
                   required:
                   - name
                   type: object
                   x-kubernetes-validations:
                   - message: >-
-                      a benchmark defines the experiment and cannot change; apply a new campaign,
-                      which reuses the records
-                    rule: self == oldSelf
+                      preset defines the experiment and cannot change; apply a new campaign, which
+                      reuses the records
+                    rule: "has(self.preset) ? has(oldSelf.preset) && self.preset == oldSelf.preset : !has(oldSelf.preset)"
+                  - message: >-
+                      source defines the experiment and cannot change; apply a new campaign, which
+                      reuses the records
+                    rule: "has(self.source) ? has(oldSelf.source) && self.source == oldSelf.source : !has(oldSelf.source)"
+                  - message: >-
+                      fields defines the experiment and cannot change; apply a new campaign, which
+                      reuses the records
+                    rule: "has(self.fields) ? has(oldSelf.fields) && self.fields == oldSelf.fields : !has(oldSelf.fields)"
+                  - message: >-
+                      grader defines the experiment and cannot change; apply a new campaign, which
+                      reuses the records
+                    rule: "has(self.grader) ? has(oldSelf.grader) && self.grader == oldSelf.grader : !has(oldSelf.grader)"
+                  - message: >-
+                      tolerance defines the experiment and cannot change; apply a new campaign, which
+                      reuses the records
+                    rule: "has(self.tolerance) ? has(oldSelf.tolerance) && self.tolerance == oldSelf.tolerance : !has(oldSelf.tolerance)"
+                  - message: >-
+                      prompt defines the experiment and cannot change; apply a new campaign, which
+                      reuses the records
+                    rule: "has(self.prompt) ? has(oldSelf.prompt) && self.prompt == oldSelf.prompt : !has(oldSelf.prompt)"
+                  - message: >-
+                      system defines the experiment and cannot change; apply a new campaign, which
+                      reuses the records
+                    rule: "has(self.system) ? has(oldSelf.system) && self.system == oldSelf.system : !has(oldSelf.system)"
+                  - message: >-
+                      examples defines the experiment and cannot change; apply a new campaign, which
+                      reuses the records
+                    rule: "has(self.examples) ? has(oldSelf.examples) && self.examples == oldSelf.examples : !has(oldSelf.examples)"
+                  - message: >-
+                      seeds defines the experiment and cannot change; apply a new campaign, which
+                      reuses the records
+                    rule: "has(self.seeds) ? has(oldSelf.seeds) && self.seeds == oldSelf.seeds : !has(oldSelf.seeds)"
+                  - message: >-
+                      limit defines the experiment and cannot change; apply a new campaign, which
+                      reuses the records
+                    rule: "has(self.limit) ? has(oldSelf.limit) && self.limit == oldSelf.limit : !has(oldSelf.limit)"
+                  - message: >-
+                      judge defines the experiment and cannot change; apply a new campaign, which
+                      reuses the records
+                    rule: has(self.judge) == has(oldSelf.judge)
+                  - message: "grader: judge needs a judge, and no other grader takes one"
+                    rule: "!has(self.grader) || (self.grader == 'judge') == has(self.judge)"
                   - message: give a source or a preset
                     rule: has(self.source) || has(self.preset)
                 maxItems: 20

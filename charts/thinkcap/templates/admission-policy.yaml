@@ -24,7 +24,7 @@ spec:
     - name: names-or-redirects-something
       expression: >-
         oldObject == null || object.spec.models != oldObject.spec.models ||
-        object.spec.store != oldObject.spec.store
+        object.spec.benchmarks != oldObject.spec.benchmarks || object.spec.store != oldObject.spec.store
         {{- range list "hubToken" "imagePullSecrets" "cacheClaimName" "podLabels" "podAnnotations" }} ||
         object.spec.execution.?{{ . }} != oldObject.spec.execution.?{{ . }}
         {{- end }}
@@ -35,6 +35,7 @@ spec:
       expression: >-
         (object.spec.models.map(m, m.?apiKey.name.orValue('')) +
         object.spec.models.map(m, m.?ca.name.orValue('')) +
+        object.spec.benchmarks.map(b, b.?judge.apiKey.name.orValue('')) +
         variables.execution.?imagePullSecrets.orValue([]).map(s, s.name) +
         [variables.execution.?hubToken.name.orValue(''), object.spec.store.?secretName.orValue('')])
         .filter(name, name != '').map(name, string(name))

@@ -33,9 +33,9 @@ pub async fn run(args: Args) -> Result<()> {
 pub fn of(records: &Records, accuracy: Option<f64>) -> Frontier {
     frontier(records, accuracy, &|grader, answers| {
         match grader.and_then(|grader| grader.split(' ').next()) {
-            Some("integer" | "math") => first_equal(Grader::Math, answers),
+            Some("text" | "judge") => first_equal(Grader::Text, answers),
             Some("choice" | "code") => (0..answers.len()).collect(),
-            // It takes both words and mathematics, so it suits a grader that is not known.
+            // It takes both words and mathematics, so it also suits a grader that is not known.
             _ => first_equal(Grader::Math, answers),
         }
     })

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use thinkcap_crds::CampaignSpec;
-use thinkcap_inputs::{Places, open_benchmark};
+use thinkcap_inputs::{Places, Turn, open_benchmark};
 
 use crate::store_job::{CampaignArgs, Job};
 
@@ -20,6 +20,8 @@ pub struct Args {
 struct Line<'a> {
     benchmark: &'a str,
     item: &'a str,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    earlier: &'a [Turn],
     prompt: &'a str,
     gold: &'a str,
 }
@@ -38,8 +40,8 @@ pub async fn print(
         for item in open_benchmark(benchmark, None, places).await?.items()? {
             let item = item?;
             let asked = item.ask(spec.seed, sample);
-            let (prompt, gold) = (&asked.prompt, &asked.gold);
-            let line = Line { benchmark: &benchmark.name, item: &item.id, prompt, gold };
+            let (earlier, prompt, gold) = (&asked.earlier, &asked.prompt, &asked.gold);
+            let line = Line { benchmark: &benchmark.name, item: &item.id, earlier, prompt, gold };
             writeln!(out, "{}", serde_json::to_string(&line)?)?;
         }
     }

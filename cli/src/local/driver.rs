@@ -153,7 +153,8 @@ impl Driver<'_> {
         let running = |jobs: &[Job]| jobs.iter().map(|job| job.task.clone()).collect::<Vec<_>>();
         let failed: Vec<_> =
             self.problems.iter().filter_map(|problem| problem.task.clone()).collect();
-        let places = (self.free.len() + self.processes.len()) as u32;
+        let placed = self.processes.values().filter(|process| !process.task.grades);
+        let places = (self.free.len() + placed.count()) as u32;
         let parallelism = self.campaign.spec.execution.parallelism.min(places);
         let changes = schedule(&plan, &running(&self.jobs), &failed, parallelism);
         changes.stop.iter().for_each(|task| self.stop(task));
@@ -181,10 +182,12 @@ impl Driver<'_> {
 
     fn launch(&mut self) -> anyhow::Result<()> {
         for job in &mut self.jobs {
-            while !self.free.is_empty()
+            // Grading takes no place, so the next pair is sampled meanwhile.
+            while (job.task.grades || !self.free.is_empty())
                 && let Some(shard) = job.waiting.pop()
             {
-                let (task, place) = (job.task.clone(), self.free.remove(0));
+                let task = job.task.clone();
+                let place = if task.grades { None } else { self.free.remove(0) };
                 let assignment = Assignment::new(&self.campaign.name, &self.campaign.spec, &task);
                 let pid = self.launcher.start(
                     &assignment,
@@ -262,7 +265,7 @@ impl Driver<'_> {
 
     fn end(&mut self, process: Process, result: Result<Report, Failure>) {
         let Process { task, shard, place, meter, .. } = process;
-        self.free.push(place);
+        self.free.extend((!task.grades).then_some(place));
         let Some(index) = self.jobs.iter().position(|job| job.task == task) else { return };
         let job = &mut self.jobs[index];
         match result {

@@ -24,7 +24,7 @@ pub fn gold_hash(gold: &str) -> u32 {
 /// The hashes of what each of an item's samples was asked, and of its gold.
 pub fn hashes(open: &OpenItem) -> Vec<(u32, u32)> {
     let alike = open.questions.chunk_by(|a, b| a == b);
-    let hashes = alike.map(|same| ((text_hash(&same[0].prompt), gold_hash(&same[0].gold)), same));
+    let hashes = alike.map(|same| ((text_hash(&same[0].whole()), gold_hash(&same[0].gold)), same));
     hashes.flat_map(|(hashes, same)| std::iter::repeat_n(hashes, same.len())).collect()
 }
 

@@ -15,7 +15,7 @@ impl Parser<'_> {
     pub(super) fn atom(&mut self) -> Option<Value> {
         let value = match self.tokens.pop()? {
             Token::Number(written) => self.number(written)?,
-            Name(name) => Value::Scalar(Scalar::named(&self.subscripted(name)?)),
+            Name(name) => Value::Scalar(Scalar::named(&self.subscripted(name)?, self.points)),
             Word(_) => return None,
             Symbol(open @ ("(" | "[")) => self.bracketed(open)?,
             Symbol("{") => self.until("}", Self::group)?,
@@ -44,10 +44,9 @@ impl Parser<'_> {
         match command {
             "|" => self.until("|", Self::sum)?.scalar()?.map(Number::magnitude),
             "lfloor" => self.until("rfloor", Self::sum)?.scalar()?.map(Number::floor),
-            "lceil" => self
-                .until("rceil", Self::sum)?
-                .scalar()?
-                .map(|number| Some(number.negated().floor()?.negated())),
+            "lceil" => self.until("rceil", Self::sum)?.scalar()?.map(Number::ceiling),
+            "floor" => self.operand()?.scalar()?.map(Number::floor),
+            "ceil" => self.operand()?.scalar()?.map(Number::ceiling),
             "sqrt" => {
                 let degree = if self.eat("[") {
                     self.until("]", Self::sum)?.scalar()?.clone()

@@ -28,5 +28,5 @@ pub fn function(name: &str) -> Option<Function> {
 }
 
 pub fn is_function(name: &str) -> bool {
-    function(name).is_some()
+    function(name).is_some() || ["floor", "ceil"].contains(&name)
 }

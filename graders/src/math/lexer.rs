@@ -1,5 +1,6 @@
 //! Tokens, with spacing and styling dropped and one spelling for each symbol.
 
+use super::symbols::{GREEK, canonical, is_product};
 use super::{functions, units};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,7 +17,7 @@ pub enum Token<'a> {
 
 use Token::{Name, Number, Symbol, Word};
 
-/// Outside `\text`, a shorter run of letters is a product of variables.
+/// Outside `\text`, a run of so many letters is a word even beside an operator.
 const SHORTEST_BARE_WORD: usize = 4;
 
 const TEXT: &[&str] = &[
@@ -34,33 +35,6 @@ const TEXT: &[&str] = &[
 ];
 const IGNORED: &str = "left right big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr displaystyle textstyle quad qquad \
     mathbf mathit mathsf boldsymbol bm bf rm underline boxed vec hat angle measuredangle thinspace enspace limits";
-const GREEK: [(&str, &str); 14] = [
-    ("alpha", "α"),
-    ("beta", "β"),
-    ("gamma", "γ"),
-    ("delta", "δ"),
-    ("epsilon", "ε"),
-    ("theta", "θ"),
-    ("lambda", "λ"),
-    ("mu", "μ"),
-    ("pi", "π"),
-    ("rho", "ρ"),
-    ("sigma", "σ"),
-    ("tau", "τ"),
-    ("phi", "φ"),
-    ("omega", "ω"),
-];
-
-/// The ASCII character that a full-width one, a special space or a dash stands for.
-pub fn plain(character: char) -> char {
-    match character {
-        '！'..='～' => char::from_u32(u32::from(character) - 0xfee0).unwrap_or(character),
-        '−' | '–' => '-',
-        _ if character.is_whitespace() || character.is_control() => ' ',
-        _ => character,
-    }
-}
-
 pub fn tokens(text: &str) -> Vec<Token<'_>> {
     let mut lexer =
         Lexer { rest: text, tokens: Vec::new(), groups: Vec::new(), brackets: 0, spaced: true };
@@ -169,7 +143,7 @@ impl<'a> Lexer<'a> {
                 self.tokens.push(Symbol(run))
             }
             _ if self.in_text()
-                || (self.spaced && run.len() >= SHORTEST_BARE_WORD)
+                || self.is_bare_word(run)
                 || (run.len() > 1
                     && units::is_known(run)
                     && (follows_value || self.after_number())) =>
@@ -178,6 +152,16 @@ impl<'a> Lexer<'a> {
             }
             _ => self.tokens.extend((0..run.len()).map(|at| Name(&run[at..=at]))),
         }
+    }
+
+    /// Outside `\text`, a word follows a space. A short one also has no operator on either side.
+    fn is_bare_word(&self, run: &str) -> bool {
+        let after_operator =
+            matches!(self.tokens.last(), Some(Symbol(sign)) if !",)}".contains(sign));
+        let operators = ['+', '-', '*', '/', '^', '_', '=', '\\'];
+        let stands_alone = !after_operator && !self.rest.trim_start().starts_with(operators);
+        let is_long = run.len() >= SHORTEST_BARE_WORD || (run.len() == 3 && stands_alone);
+        self.spaced && is_long && !is_product(run)
     }
 
     fn after_number(&self) -> bool {
@@ -279,37 +263,6 @@ impl<'a> Lexer<'a> {
         }
         self.tokens.pop_if(|last| *last == Symbol("^"));
         self.tokens.push(Symbol("°"));
-    }
-}
-
-fn canonical(symbol: &str) -> &str {
-    match symbol {
-        "dfrac" | "tfrac" | "cfrac" => "frac",
-        "dbinom" | "tbinom" => "binom",
-        "cdot" | "times" | "ast" | "×" | "·" | "⋅" => "*",
-        "div" | "÷" => "/",
-        "**" => "^",
-        "±" => "pm",
-        "∓" => "mp",
-        "√" => "sqrt",
-        "∞" => "infty",
-        "∪" => "cup",
-        "∈" => "in",
-        "≈" => "approx",
-        "equiv" => "=",
-        "lt" => "<",
-        "gt" => ">",
-        "le" | "leq" | "leqslant" | "≤" => "<=",
-        "ge" | "geq" | "geqslant" | "≥" => ">=",
-        "ne" | "neq" | "≠" => "!=",
-        "degree" | "textdegree" => "°",
-        "bar" => "overline",
-        "varnothing" | "∅" => "emptyset",
-        "langle" | "⟨" => "(",
-        "rangle" | "⟩" => ")",
-        "lvert" | "rvert" | "vert" | "mid" => "|",
-        ";" => ",",
-        other => other,
     }
 }
 

@@ -17,10 +17,23 @@ const FLOAT_DIGITS: std::ops::RangeInclusive<usize> = 15..=17;
 #[derive(Clone, Debug)]
 pub enum Number {
     Exact(BigRational),
-    Near { value: Complex64, error: f64 },
+    Near {
+        value: Complex64,
+        error: f64,
+    },
+    /// The sum of an exact number and a `Near` one; see `split`.
+    Split {
+        exact: BigRational,
+        rest: Box<Number>,
+    },
+    /// A gold that equals any number within `slack` of it.
+    Rounded {
+        value: Complex64,
+        slack: f64,
+    },
 }
 
-use Number::{Exact, Near};
+use Number::{Exact, Near, Rounded, Split};
 
 impl From<i64> for Number {
     fn from(integer: i64) -> Self {
@@ -64,7 +77,8 @@ impl Number {
     pub fn bits(&self) -> u64 {
         match self {
             Exact(ratio) => ratio.numer().bits() + ratio.denom().bits(),
-            Near { .. } => 64,
+            Split { exact, .. } => exact.numer().bits() + exact.denom().bits() + 64,
+            Near { .. } | Rounded { .. } => 64,
         }
     }
 
@@ -88,13 +102,23 @@ impl Number {
             return false;
         };
         let error = a_error + b_error;
+        if let (Rounded { slack, .. }, _) | (_, Rounded { slack, .. }) = (self, other) {
+            return (a - b).norm() <= slack + 2.0 * error && error <= MAX_ERROR * a.norm().max(1.0);
+        }
         (a - b).norm() <= 2.0 * error && error <= MAX_ERROR * a.norm().max(1.0)
+    }
+
+    /// The same number, as a gold that accepts any within this share of it.
+    pub fn loosened(&self, tolerance: f64) -> Self {
+        let rounded =
+            |(value, _): (Complex64, f64)| Rounded { value, slack: value.norm() * tolerance };
+        self.near().map_or_else(|| self.clone(), rounded)
     }
 
     pub fn plus(&self, other: &Self) -> Option<Self> {
         match (self, other) {
             (Exact(a), Exact(b)) => Self::bounded(a + b),
-            _ => self.combine(other, |a, b| a + b),
+            _ => self.split_sum(other).or_else(|| self.combine(other, |a, b| a + b)),
         }
     }
 
@@ -107,12 +131,16 @@ impl Number {
             Exact(ratio) => Exact(-ratio),
             // Subtracting keeps a zero imaginary part positive, and so on the principal side of branch cuts.
             Near { value, error } => Near { value: Complex64::ZERO - value, error: *error },
+            Split { exact, rest } => Split { exact: -exact, rest: rest.negated().into() },
+            Rounded { value, slack } => Rounded { value: Complex64::ZERO - value, slack: *slack },
         }
     }
 
     pub fn times(&self, other: &Self) -> Option<Self> {
         match (self, other) {
             (Exact(a), Exact(b)) => Self::bounded(a * b),
+            (Split { .. }, _) => self.by_terms(|term| term.times(other)),
+            (_, Split { .. }) => other.times(self),
             _ => self.combine(other, |a, b| a * b),
         }
     }
@@ -121,6 +149,7 @@ impl Number {
         match (self, other) {
             (Exact(_), Exact(b)) if b.is_zero() => None,
             (Exact(a), Exact(b)) => Self::bounded(a / b),
+            (Split { .. }, _) => self.by_terms(|term| term.over(other)),
             _ => self.combine(other, |a, b| a / b),
         }
     }
@@ -158,20 +187,26 @@ impl Number {
     pub fn magnitude(&self) -> Option<Self> {
         match self {
             Exact(ratio) => Some(Exact(ratio.abs())),
-            Near { .. } => self.apply(|value| value.norm().into()),
+            _ => self.apply(|value| value.norm().into()),
         }
     }
 
     pub fn floor(&self) -> Option<Self> {
         match self {
             Exact(ratio) => Some(Exact(ratio.floor())),
-            Near { error, .. } => Self::from((self.real()? + error).floor().to_i64()?).into(),
+            _ => Self::from((self.real()? + self.near()?.1).floor().to_i64()?).into(),
         }
     }
 
-    pub fn factorial(&self) -> Option<Self> {
+    pub fn ceiling(&self) -> Option<Self> {
+        Some(self.negated().floor()?.negated())
+    }
+
+    /// `n!` for a step of 1, and `n!!` for a step of 2.
+    pub fn factorial(&self, step: usize) -> Option<Self> {
+        let top = self.integer()?.to_i32().filter(|&top| top >= 0 || (top, step) == (-1, 2))?;
         let mut product = BigInt::one();
-        for factor in 2..=self.integer()?.to_u32()? {
+        for factor in (2..=top).rev().step_by(step) {
             product *= factor;
             if product.bits() > MAX_BITS {
                 return None;
@@ -223,17 +258,22 @@ impl Number {
         (error.is_finite() && !underflows).then_some(Near { value, error })
     }
 
-    fn near(&self) -> Option<(Complex64, f64)> {
+    pub(super) fn near(&self) -> Option<(Complex64, f64)> {
         match self {
             Exact(ratio) => {
                 let value = ratio.to_f64().filter(|value| value.is_normal() || ratio.is_zero())?;
                 Some((value.into(), value.abs() * ROUNDING))
             }
             Near { value, error } => Some((*value, *error)),
+            Split { exact, rest } => {
+                let ((a, a_error), (b, b_error)) = (Exact(exact.clone()).near()?, rest.near()?);
+                Some((a + b, a_error + b_error))
+            }
+            Rounded { value, .. } => Some((*value, value.norm() * ROUNDING)),
         }
     }
 
-    fn bounded(ratio: BigRational) -> Option<Self> {
+    pub(super) fn bounded(ratio: BigRational) -> Option<Self> {
         Some(Exact(ratio)).filter(|number| number.bits() <= MAX_BITS)
     }
 }

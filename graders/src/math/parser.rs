@@ -3,19 +3,22 @@
 use super::functions;
 use super::lexer::Token::{self, Name, Symbol};
 use super::number::Number;
-use super::scalar::Scalar;
+use super::scalar::{Points, Scalar};
 use super::value::Value;
 
 /// Deeper answers have no value.
 const MAX_DEPTH: usize = 32;
 /// The sizes of all results may add up to this many bits, which bounds the time that an answer takes.
 const FUEL: u64 = 400_000;
+/// The same, where there are twelve times as many points.
+const WHOLE_FUEL: u64 = 4 * FUEL;
 
 pub struct Parser<'a> {
     /// In reverse, so that the next token is the last.
     pub(super) tokens: Vec<Token<'a>>,
     /// Whether a bar closes an absolute value, and does not open one.
     pub(super) in_bars: bool,
+    pub(super) points: Points,
     /// Whether `\pm` is read as a minus.
     lower_sign: bool,
     depth: usize,
@@ -23,11 +26,12 @@ pub struct Parser<'a> {
 }
 
 /// The value of the tokens, if all of them make one.
-pub fn parse(tokens: &[Token]) -> Option<Value> {
+pub fn parse(tokens: &[Token], points: Points) -> Option<Value> {
+    let fuel = if points == Points::Whole { WHOLE_FUEL } else { FUEL };
     let read = |lower_sign| {
         let reversed = tokens.iter().rev().copied().collect();
         let mut parser =
-            Parser { tokens: reversed, in_bars: false, lower_sign, depth: 0, fuel: FUEL };
+            Parser { tokens: reversed, in_bars: false, points, lower_sign, depth: 0, fuel };
         let items = parser.list()?;
         parser.tokens.is_empty().then(|| Value::set(items))?
     };
@@ -186,11 +190,21 @@ impl<'a> Parser<'a> {
     }
 
     fn product(&mut self) -> Option<Value> {
+        let mut after_bracket = self.peek() == Some(Symbol("("));
         let mut product = self.power()?;
         loop {
+            // `(n+1)2^n` and `3\,2^n` are products, and `2 3` and `B52` are not.
+            let number_follows = match self.tokens[..] {
+                [.., Symbol("^" | "!"), Token::Number(_)] => true,
+                [.., Token::Number(_)] => after_bracket,
+                _ => false,
+            };
+            after_bracket = self.peek() == Some(Symbol("("));
             let (factor, divides) = match self.eat_any(&["*", "/"]) {
                 Some(sign) => (self.signed(Self::power)?, sign == "/"),
-                None if self.factor_ahead() || self.function_ahead() => (self.power()?, false),
+                None if number_follows || self.factor_ahead() || self.function_ahead() => {
+                    (self.power()?, false)
+                }
                 None => return Some(product),
             };
             product = match divides {
@@ -200,7 +214,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Whether a factor follows with no sign before it. A number does not: `2 3` is not 6.
+    /// Whether a factor that is no number follows with no sign before it.
     pub(super) fn factor_ahead(&self) -> bool {
         match self.peek() {
             Some(
@@ -222,15 +236,21 @@ impl<'a> Parser<'a> {
             let scalar = base.scalar()?;
             let result = match sign {
                 // `5!!` is a double factorial, and not the factorial of 120.
-                "!" if self.eat("!") => None,
-                "!" => scalar.map(Number::factorial),
-                "°" => scalar
-                    .zip(&Scalar::named("π"), |degrees, pi| degrees.times(pi)?.over(&180.into())),
-                _ => scalar.power(self.nested(|parser| parser.signed(Self::power))?.scalar()?),
+                "!" if self.eat("!") => scalar.map(|number| number.factorial(2)),
+                "!" => scalar.map(|number| number.factorial(1)),
+                "°" => scalar.zip(&Scalar::named("π", self.points), |degrees, pi| {
+                    degrees.times(pi)?.over(&180.into())
+                }),
+                _ => scalar.power(self.nested(Self::exponent)?.scalar()?),
             };
             base = self.spend(Value::Scalar(result?))?;
         }
         Some(base)
+    }
+
+    /// A group is the whole exponent, so the `!` of `2^{n}!` is not its own.
+    fn exponent(&mut self) -> Option<Value> {
+        if self.peek() == Some(Symbol("{")) { self.atom() } else { self.signed(Self::power) }
     }
 
     /// A product of scalars, or of a scalar and a vector or a matrix.

@@ -4,7 +4,18 @@ use num_complex::Complex64;
 
 use super::number::Number;
 
-const POINTS: usize = 6;
+/// How many whole points there are. It is prime, so that any stride visits them all.
+const WHOLE_POINTS: u64 = 73;
+
+/// Where expressions are evaluated.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Points {
+    /// Six points: small, middling, large, negative, odd and even. So most expressions are defined at
+    /// some of them, and `|x|` differs from `x`.
+    Real,
+    /// Each variable takes every value from 1 to 73, in an order of its own.
+    Whole,
+}
 
 /// One sample if the expression is constant, else one for each point. `None` is a point at which it is undefined.
 #[derive(Clone, Debug)]
@@ -17,9 +28,8 @@ impl<T: Into<Number>> From<T> for Scalar {
 }
 
 impl Scalar {
-    /// A constant or a variable. The points are small, middling, large, negative, odd and even, so that most
-    /// expressions are defined at some of them, and `|x|` differs from `x` and `(-1)^n` from 1.
-    pub fn named(name: &str) -> Self {
+    /// A constant or a variable.
+    pub fn named(name: &str, points: Points) -> Self {
         match name {
             "π" => return Complex64::from(std::f64::consts::PI).into(),
             "e" => return Complex64::from(std::f64::consts::E).into(),
@@ -28,6 +38,14 @@ impl Scalar {
         }
         let mut state =
             name.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| mix(hash ^ u64::from(byte)));
+        if points == Points::Whole {
+            let stride =
+                name.bytes().fold(0, |sum, byte| (sum * 59 + u64::from(byte)) % (WHOLE_POINTS - 1));
+            let at = |point| (state % WHOLE_POINTS + point * (stride + 1)) % WHOLE_POINTS + 1;
+            return Self(
+                (0..WHOLE_POINTS).map(|point| Some(at(point).cast_signed().into())).collect(),
+            );
+        }
         let mut draw = |low: i64, count: u64| {
             state = mix(state);
             low + (state % count).cast_signed()
@@ -45,6 +63,10 @@ impl Scalar {
 
     pub fn constant(&self) -> Option<&Number> {
         if let [only] = &self.0[..] { only.as_ref() } else { None }
+    }
+
+    pub fn loosen(&mut self, tolerance: f64) {
+        self.0.iter_mut().flatten().for_each(|sample| *sample = sample.loosened(tolerance));
     }
 
     pub fn bits(&self) -> u64 {
@@ -84,6 +106,10 @@ impl Scalar {
     }
 
     pub fn equals(&self, other: &Self) -> bool {
+        // With variables, a term that is lost at one point shows at another.
+        if let Some((ours, theirs)) = self.constant().zip(other.constant()) {
+            return ours.equals_in_every_term(theirs);
+        }
         let mut pairs = self.pairs(other).flatten().peekable();
         pairs.peek().is_some() && pairs.all(|(a, b)| a.equals(b))
     }
@@ -100,7 +126,7 @@ impl Scalar {
         &'a self,
         other: &'a Self,
     ) -> impl Iterator<Item = Option<(&'a Number, &'a Number)>> {
-        let count = if self.0.len() == other.0.len() { self.0.len() } else { POINTS };
+        let count = self.0.len().max(other.0.len());
         self.0
             .iter()
             .cycle()

@@ -34,6 +34,17 @@ const UNITS: &[&[&str]] = &[
     &["liter", "litre", "l"],
     &["ml", "milliliter", "millilitre"],
     &["gallon", "gal"],
+    &["newton"],
+    &["joule"],
+    &["watt"],
+    &["volt"],
+    &["ampere", "amp"],
+    &["coulomb"],
+    &["ohm"],
+    &["hertz"],
+    &["pascal"],
+    &["kelvin"],
+    &["th", "st", "nd", "rd"],
     &["am", "a.m"],
     &["pm", "p.m"],
 ];
@@ -45,10 +56,18 @@ const QUALIFIERS: [&str; 14] = [
     "minus", "half", "twice",
 ];
 
-/// What a value is measured in. Words that are no known unit, such as "apples", say nothing.
+/// Words beside a number that neither name a unit nor say what is counted.
+const FILLERS: &str =
+    "square cubic squared cubed unit per old each total the grade celsius fahrenheit";
+const MONTHS: &str = "january february march april may june july august september october november \
+    december jan feb mar apr jun jul aug sep sept oct nov dec";
+
+/// What a value is measured in.
 #[derive(Default)]
 pub struct Unit {
     names: Vec<String>,
+    /// Words that are no known unit, such as "apples", in lower case.
+    nouns: Vec<String>,
     pub power_of_ten: i32,
 }
 
@@ -57,7 +76,23 @@ impl Unit {
     pub fn conflicts(&self, other: &Self) -> bool {
         let scales_differ =
             self.power_of_ten * other.power_of_ten != 0 && self.power_of_ten != other.power_of_ten;
-        scales_differ || self.names.iter().zip(&other.names).any(|(ours, theirs)| ours != theirs)
+        let names_differ = self.names.iter().zip(&other.names).any(|(ours, theirs)| ours != theirs);
+        scales_differ || names_differ || !(self.is_within(other) || other.is_within(self))
+    }
+
+    /// Whether it says nothing that the other does not. `5 apples` is neither `5 pears` nor `5 days`.
+    fn is_within(&self, other: &Self) -> bool {
+        let has =
+            |noun: &String| other.nouns.iter().any(|theirs| singular(theirs) == singular(noun));
+        self.nouns.iter().all(has) && (self.names.is_empty() || !other.names.is_empty())
+    }
+
+    /// The `text` grader's stricter test, given whether the bare numbers are equal. Only a plural may be
+    /// left out, since `1 egg` may name something, and a word such as "million" may not.
+    pub fn counts_alike(&self, other: &Self, same_digits: bool) -> bool {
+        let are_plural = self.nouns.iter().chain(&other.nouns).all(|noun| noun.ends_with('s'));
+        let drops_scale = self.power_of_ten.max(0) != other.power_of_ten.max(0) && same_digits;
+        (are_plural || self.nouns == other.nouns) && !drops_scale
     }
 
     fn note(&mut self, written: &str) {
@@ -65,16 +100,40 @@ impl Unit {
         let scale =
             SCALES.iter().find(|(word, _)| word.eq_ignore_ascii_case(name.unwrap_or(written)));
         self.power_of_ten = scale.map_or(self.power_of_ten, |(_, power)| *power);
+        let is_noun = written.len() > 2 && name.is_none() && scale.is_none() && !is_filler(written);
+        self.nouns.extend(is_noun.then(|| written.to_lowercase()));
         self.names.extend(name.iter().flat_map(|name| name.split(' ')).map(str::to_owned));
     }
 }
 
 pub fn is_known(word: &str) -> bool {
-    known(word).is_some() || ["st", "nd", "rd", "th", "sq"].contains(&word)
+    known(word).is_some() || word == "sq"
+}
+
+fn singular(word: &str) -> &str {
+    word.strip_suffix('s').filter(|stem| stem.len() > 1).unwrap_or(word)
+}
+
+fn is_filler(word: &str) -> bool {
+    let mut fillers = FILLERS.split(' ').chain(SCALES.map(|(scale, _)| scale));
+    fillers.any(|filler| {
+        filler.eq_ignore_ascii_case(word) || filler.eq_ignore_ascii_case(singular(word))
+    })
+}
+
+pub fn is_month(word: &str) -> bool {
+    MONTHS.split_whitespace().any(|month| month.eq_ignore_ascii_case(word))
+}
+
+/// Whether a word is a month or a proper name, and so part of the answer: `5 March`, `10 Downing Street`.
+fn is_name(word: &str) -> bool {
+    let is_capitalised = matches!(word.as_bytes(), [b'A'..=b'Z', b'a'..=b'z', b'a'..=b'z', ..]);
+    is_month(word)
+        || (is_capitalised && !word.ends_with('s') && known(word).is_none() && !is_filler(word))
 }
 
 fn known(word: &str) -> Option<&'static str> {
-    let singular = word.strip_suffix('s').filter(|stem| stem.len() > 1).unwrap_or(word);
+    let singular = singular(word);
     UNITS
         .iter()
         .find(|spellings| spellings.iter().any(|known| known.eq_ignore_ascii_case(singular)))
@@ -162,7 +221,8 @@ fn phrase(tokens: &[Token]) -> Option<usize> {
             }
             [] | [Symbol("," | ")" | "]" | "}" | "\\}" | "=" | "approx"), ..] if started => {
                 let length = tokens.len() - rest.len();
-                return (!qualifies(&tokens[..length])).then_some(length);
+                let unit = &tokens[..length];
+                return (!qualifies(unit) && !words(unit).any(is_name)).then_some(length);
             }
             _ => return None,
         };

@@ -106,6 +106,18 @@ impl Value {
         }
     }
 
+    /// Lets each of its numbers equal any that differs from it by at most this share of it.
+    pub fn loosen(&mut self, tolerance: f64) {
+        match self {
+            Self::Scalar(scalar) => scalar.loosen(tolerance),
+            Tuple { items, .. } | Set(items) | Inequality { sides: items, .. } => {
+                items.iter_mut().for_each(|item| item.loosen(tolerance));
+            }
+            Equation { right, .. } => right.loosen(tolerance),
+            Infinity { .. } | Numeral { .. } | Ratio(_) => {}
+        }
+    }
+
     /// Times ten to a power.
     pub fn shifted(&self, power: i32) -> Option<Self> {
         self.map(&|scalar| scalar.map(|number| number.shifted(power)))

@@ -8,7 +8,7 @@ use thinkcap_crds::AnswerForm;
 use super::cells::{pattern, whole_number};
 use crate::table::{Members, cell_text};
 
-pub(super) const MOST_OPTIONS: usize = 10;
+pub(super) const MOST_OPTIONS: usize = 26;
 
 pub(super) fn letter(position: usize) -> char {
     char::from(b'A' + position as u8)

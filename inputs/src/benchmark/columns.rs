@@ -1,21 +1,29 @@
 //! Which columns hold the question, the answer, the id and the options.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use anyhow::Result;
-use thinkcap_crds::Fields;
+use thinkcap_crds::{Benchmark, Fields, GraderKind};
+use thinkcap_graders::code::Task;
 
 use super::cells::{self, whole_number};
-use super::choices::{Listed, MOST_OPTIONS, letter};
-use crate::table::{Column, Row, Table, excerpt};
+use super::choices::Listed;
+use super::code::CodeColumns;
+use super::gold_columns::GoldColumns;
+use super::item::Turn;
+use super::prompt;
+use crate::table::{Column, Row, Table};
 
 /// The first group with a match is used. Columns of one group must agree, or the user must choose.
-const QUESTIONS: [&[&str]; 3] = [
+const QUESTIONS: [&[&str]; 5] = [
     &["question", "problem"],
     &["prompt", "messages"],
     &["query", "input", "instruction", "question_text", "problem_text"],
+    &["question_content"],
+    &["text"],
 ];
-const ANSWERS: [&str; 16] = [
+const ANSWERS: [&str; 19] = [
     "final_answer",
     "answer_key",
     "correct_answer",
@@ -30,42 +38,37 @@ const ANSWERS: [&str; 16] = [
     "target",
     "expected",
     "correct",
+    "short_answer",
     "solution",
     "label",
+    "answers",
+    "golden_answers",
 ];
 const IDS: [&str; 8] =
     ["id", "unique_id", "record_id", "uid", "uuid", "question_id", "problem_id", "task_id"];
-const OPTION_LISTS: [&str; 2] = ["choices", "options"];
-
-/// Names of columns with one option each: `A`, `B`, …; `option_1`, `option_2`, …
-fn option_columns() -> Vec<Vec<String>> {
-    let lettered = |stem| (0..MOST_OPTIONS).map(|at| format!("{stem}{}", letter(at))).collect();
-    let lettered = ["", "option_", "choice_"].map(lettered);
-    lettered.into_iter().chain(["option_", "choice_"].map(numbered)).collect()
-}
-
-fn wrong_answer_columns() -> Vec<Vec<String>> {
-    ["incorrect_answer_", "wrong_answer_", "distractor_"].map(numbered).into()
-}
-
-fn numbered(stem: &str) -> Vec<String> {
-    (0..=MOST_OPTIONS).map(|number| format!("{stem}{number}")).collect()
-}
 
 pub(super) struct Columns {
-    /// The first is read, and the others must equal it.
+    /// The first is read, and the others must equal it. A prompt of other columns needs none.
     questions: Vec<Column>,
-    answer: Column,
+    /// The columns that the prompt names, with their names there.
+    named: Vec<(String, Column)>,
     id: Option<Column>,
-    options: Vec<Column>,
-    /// The options are the wrong ones, and the answer is the right one's text.
-    options_are_wrong: bool,
+    answer: AnswerColumns,
+}
+
+enum AnswerColumns {
+    Gold(GoldColumns),
+    Code(CodeColumns),
 }
 
 /// One row, before the file as a whole has shown how to read its answer.
 pub(super) struct Entry {
     pub id: Option<String>,
+    /// The turns of its chat that come before the question.
+    pub earlier: Vec<Turn>,
     pub question: String,
+    /// The cells that the prompt names.
+    pub cells: Vec<(String, String)>,
     pub answer: Answer,
 }
 
@@ -75,22 +78,26 @@ pub(super) enum Answer {
     Among(String, Listed),
     /// The right option, and then the wrong ones.
     First(Vec<String>),
+    Tests(Task),
 }
 
 impl Columns {
-    pub fn open(file: &Path, fields: &Fields) -> Result<(Table, Self)> {
-        let Fields { question, answer, id, choices, wrong_answers, answer_form: _ } = fields;
+    pub fn open(file: &Path, spec: &Benchmark) -> Result<(Table, Self)> {
+        let fields = spec.fields();
+        let Fields { question, answer, id, choices, wrong_answers, answer_form: _ } = &fields;
         if choices.is_some() && wrong_answers.is_some() {
             return Err(permanent!("give fields.choices or fields.wrongAnswers, not both"));
         }
-        let families = [option_columns(), wrong_answer_columns()];
+        let template = spec.prompt.as_deref().unwrap_or("{question}");
+        let options = GoldColumns::names();
         let named = [question, answer, id]
             .into_iter()
             .flatten()
             .chain(choices.iter().chain(wrong_answers).flatten());
-        let mut wanted = [&QUESTIONS.concat()[..], &ANSWERS, &IDS, &OPTION_LISTS].concat();
-        wanted.extend(named.chain(families.iter().flatten().flatten()).map(String::as_str));
-        let table = Table::open(file, &wanted)?;
+        let mut wanted = [&QUESTIONS.concat()[..], &ANSWERS, &IDS].concat();
+        wanted.extend(named.chain(&options).map(String::as_str));
+        wanted.extend(prompt::names(template).chain(CodeColumns::names().map(|name| name as &str)));
+        let mut table = Table::open(file, &wanted)?;
 
         let missing = |field| {
             let columns = table.describe();
@@ -99,37 +106,35 @@ impl Columns {
             ))
         };
         let questions = match question {
+            _ if !template.contains("{question}") => Vec::new(),
             Some(name) => vec![table.require(name)?],
-            None => first_group(&table, QUESTIONS, 1)?.ok_or_else(|| missing("question"))?,
+            None => first_group(&table, QUESTIONS)?.ok_or_else(|| missing("question"))?,
         };
-        let answer = named_or_usual(&table, answer, &ANSWERS)?.ok_or_else(|| missing("answer"))?;
         let id = match id.as_deref() {
             Some("") => None,
             _ => named_or_usual(&table, id, &IDS)?,
         };
-        let [listed, wrong] = families;
-        let (options, options_are_wrong) = match choices.as_ref().or(wrong_answers.as_ref()) {
-            Some(names) => (
-                names.iter().map(|name| table.require(name)).collect::<Result<_>>()?,
-                choices.is_none(),
-            ),
-            None if let Some(wrong) = first_group(&table, wrong, 1)? => (wrong, true),
-            None if let Some(list) = named_or_usual(&table, &None, &OPTION_LISTS)? => {
-                (vec![list], false)
-            }
-            None => (first_group(&table, listed, 2)?.unwrap_or_default(), false),
+        let gold = named_or_usual(&table, answer, &ANSWERS)?;
+        let named = prompt_columns(&table, template, gold.as_ref())?;
+        let is_code = match spec.grader() {
+            Some(grader) => grader == GraderKind::Code,
+            None => answer.is_none() && CodeColumns::are_in(&table, gold.is_some()),
         };
-        Ok((table, Self { questions, answer, id, options, options_are_wrong }))
+        let answer = if is_code {
+            AnswerColumns::Code(CodeColumns::find(&mut table, answer.as_deref())?)
+        } else {
+            AnswerColumns::Gold(GoldColumns::find(
+                &table,
+                gold.ok_or_else(|| missing("answer"))?,
+                &fields,
+            )?)
+        };
+        Ok((table, Self { questions, named, id, answer }))
     }
 
     pub fn read(&self, row: &Row) -> Result<Entry> {
-        let filled =
-            |column: &Column| match row.text(column) {
-                text if text.is_empty() => Err(row
-                    .error(format!("{:?} is empty; fill it in, or remove the row", column.name()))),
-                text => Ok(text),
-            };
-        let question = filled(&self.questions[0])?;
+        let question = self.questions.first().map(|column| filled(row, column)).transpose()?;
+        let question = question.unwrap_or_default();
         if let Some(rival) =
             self.questions.iter().find(|other| ![&*question, ""].contains(&&*row.text(other)))
         {
@@ -138,69 +143,79 @@ impl Columns {
                 "{first:?} and {rival:?} differ; choose one with fields.question"
             )));
         }
-        let question = cells::question(&question).map_err(|fault| row.error(fault))?;
-        let id = self.id.as_ref().map(filled).transpose()?.map(|id| whole_number(&id).to_owned());
-        let answer = filled(&self.answer)?;
-        let answer = match self.options(row)? {
-            None => Answer::Gold(cells::gold(&answer).map_err(|fault| row.error(fault))?),
-            Some(wrong) if self.options_are_wrong => {
-                Answer::First([vec![row.verbatim(&self.answer).into_owned()], wrong.texts].concat())
-            }
-            Some(listed) => Answer::Among(answer.into_owned(), listed),
+        let (earlier, mut question) =
+            cells::question(&question).map_err(|fault| row.error(fault))?;
+        let id = self.id.as_ref().map(|id| filled(row, id)).transpose()?;
+        let cell = |(name, column): &(String, Column)| {
+            (name.clone(), row.text(column).replace("\r\n", "\n"))
         };
-        Ok(Entry { id, question, answer })
-    }
-
-    fn options(&self, row: &Row) -> Result<Option<Listed>> {
-        let mut texts: Vec<_> =
-            self.options.iter().map(|column| row.verbatim(column).into_owned()).collect();
-        while texts.pop_if(|last| last.trim().is_empty()).is_some() {}
-        let listed = match (&self.options[..], &texts[..]) {
-            (_, []) => return Ok(None),
-            ([_], [list]) if let Some(listed) = Listed::parse(list.trim()) => listed,
-            ([column], [cell]) if !self.options_are_wrong => {
-                return Err(row.error(format!(
-                    "{:?} holds {}, which is no JSON list; write [\"…\", \"…\"], or set \
-                     fields.choices to a column for each option, or to [] for no options",
-                    column.name(),
-                    excerpt(cell)
-                )));
+        let answer = match &self.answer {
+            AnswerColumns::Gold(columns) => columns.read(row)?,
+            AnswerColumns::Code(columns) => {
+                let task = columns.task(row)?;
+                question = columns.question(row, &question, &task);
+                Answer::Tests(task)
             }
-            _ => Listed::new(texts),
         };
-        match listed.texts.len() + usize::from(self.options_are_wrong) {
-            0 => Ok(None),
-            _ if listed.texts.iter().any(|text| text.trim().is_empty()) => {
-                Err(row.error("an option is empty; fill it in"))
-            }
-            2..=MOST_OPTIONS => Ok(Some(listed)),
-            count => Err(row.error(format!("it has {count} options; give 2 to {MOST_OPTIONS}"))),
-        }
+        let (id, cells) =
+            (id.map(|id| whole_number(&id).to_owned()), self.named.iter().map(cell).collect());
+        Ok(Entry { id, earlier, question, cells, answer })
     }
 }
 
-fn named_or_usual(table: &Table, name: &Option<String>, usual: &[&str]) -> Result<Option<Column>> {
+/// The columns that a prompt names. The gold's is never one, since a prompt may show the form of a
+/// reply as `{answer}`.
+fn prompt_columns(
+    table: &Table,
+    template: &str,
+    gold: Option<&Column>,
+) -> Result<Vec<(String, Column)>> {
+    let mut named = Vec::new();
+    for name in prompt::names(template) {
+        match table.find(name)? {
+            Some(column) if gold.is_some_and(|gold| gold.name() == column.name()) => {}
+            Some(column) => named.push((name.to_owned(), column)),
+            // `{x}` and `{your answer}` are text, but `{contxt}` is a slip.
+            None if name.len() < 3 || name.contains(' ') || name == "answer" => {}
+            None => {
+                return Err(table.error(format!(
+                    "the prompt's {{{name}}} names no column; mend it, or write {{{{{name}}}}} to keep \
+                     it as text ({})",
+                    table.describe()
+                )));
+            }
+        }
+    }
+    if named.is_empty() && !template.contains("{question}") {
+        return Err(table.error("the prompt names none of its columns; put {question} in it"));
+    }
+    Ok(named)
+}
+
+pub(super) fn filled<'a>(row: &Row<'a>, column: &Column) -> Result<Cow<'a, str>> {
+    let empty =
+        || row.error(format!("{:?} is empty; fill it in, or remove the row", column.name()));
+    Some(row.text(column)).filter(|text| !text.is_empty()).ok_or_else(empty)
+}
+
+pub(super) fn named_or_usual(
+    table: &Table,
+    name: &Option<String>,
+    usual: &[&str],
+) -> Result<Option<Column>> {
     match name {
         Some(name) => table.require(name).map(Some),
         None => usual.iter().find_map(|name| table.find(name).transpose()).transpose(),
     }
 }
 
-/// The columns of the first group of names that has at least `least` in the table.
-fn first_group<G>(
-    table: &Table,
-    groups: impl IntoIterator<Item = G>,
-    least: usize,
-) -> Result<Option<Vec<Column>>>
-where
-    G: IntoIterator<Item: AsRef<str>>,
-{
-    for group in groups {
-        let found = group.into_iter().filter_map(|name| table.find(name.as_ref()).transpose());
-        let found: Vec<_> = found.collect::<Result<_>>()?;
-        if found.len() >= least {
-            return Ok(Some(found));
-        }
-    }
-    Ok(None)
+/// The columns of the first group of names that has any in the table.
+fn first_group(table: &Table, groups: [&[&str]; 5]) -> Result<Option<Vec<Column>>> {
+    let found = groups
+        .into_iter()
+        .map(|names| names.iter().filter_map(|name| table.find(name).transpose()).collect());
+    found
+        .into_iter()
+        .find(|found: &Result<Vec<_>>| !found.as_ref().is_ok_and(Vec::is_empty))
+        .transpose()
 }

@@ -2,24 +2,30 @@
 
 mod cells;
 mod choices;
+mod code;
 mod columns;
+mod gold_columns;
 mod item;
+mod prompt;
+mod repeats;
 mod source;
 mod survey;
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use thinkcap_crds::{AnswerForm, Benchmark, Fields, GraderKind};
-use thinkcap_graders::{Grader, check_gold, instruction};
+use thinkcap_crds::{AnswerForm, Benchmark, GraderKind};
+use thinkcap_error::permanent;
+use thinkcap_graders::{Grader, check_gold};
 
 use crate::Places;
 use crate::hub::Hub;
-use crate::table::{Place, Row, Table, excerpt};
+use crate::table::{Row, Table, excerpt};
 use choices::Choices;
+pub use code::CodeColumns;
 use columns::{Answer, Columns, Entry};
-pub use item::{Item, Question};
+pub use item::{Item, Question, Role, Turn};
+use repeats::Repeats;
 use survey::Survey;
 
 /// The grader is chosen from at least this many rows, so that `limit` does not change it.
@@ -33,12 +39,11 @@ pub struct OpenBenchmark {
     pub seeds: u32,
     /// The hub commit, if it came from the hub.
     pub revision: Option<String>,
-    name: String,
+    spec: Benchmark,
     files: Vec<PathBuf>,
-    fields: Fields,
     answer_form: AnswerForm,
-    prompt: Option<String>,
     limit: usize,
+    surveyed_rows: usize,
 }
 
 /// Fetches a benchmark if need be, and settles what its spec leaves open.
@@ -59,10 +64,9 @@ pub(crate) async fn open_from(
     let open = async {
         let source = spec.source().ok_or_else(|| permanent!("give it a source or a preset"))?;
         let (files, revision) = source::fetch(hub, source, pinned_revision, places).await?;
-        let fields = spec.fields.clone().unwrap_or_default();
         let limit = spec.limit.map_or(usize::MAX, |limit| limit as usize);
 
-        let (mut survey, mut entries) = (Survey::default(), Entries::new(&files, &fields));
+        let (mut survey, mut entries) = (Survey::default(), Entries::new(&files, spec));
         for position in 0..limit.max(SURVEYED_ROWS) {
             match entries.next(|entry, row| {
                 survey.add(&entry, row);
@@ -74,16 +78,15 @@ pub(crate) async fn open_from(
             }
         }
         survey.check_numbers()?;
-        let answer_form = fields.answer_form.map_or_else(|| survey.answer_form(), Ok);
+        let answer_form = spec.fields().answer_form.map_or_else(|| survey.answer_form(), Ok);
         Ok(OpenBenchmark {
-            grader: spec.grader().unwrap_or_else(|| survey.grader()),
+            grader: survey.grader(spec).map_err(|fault| permanent!("{source}: {fault}"))?,
             seeds: spec.seeds(),
             answer_form: answer_form.map_err(|fault| permanent!("{source}: {fault}"))?,
-            name: spec.name.clone(),
-            prompt: spec.prompt.clone(),
+            spec: spec.clone(),
+            surveyed_rows: survey.rows,
             revision,
             files,
-            fields,
             limit,
         })
     };
@@ -93,57 +96,53 @@ pub(crate) async fn open_from(
 impl OpenBenchmark {
     /// Streams the items in the file's order. It ends after an error.
     pub fn items(&self) -> Result<impl Iterator<Item = Result<Item>> + Send + use<>> {
-        let (benchmark, mut entries) = (self.clone(), Entries::new(&self.files, &self.fields));
-        let (mut places, mut failed) = (HashMap::<String, Place>::new(), false);
+        let (benchmark, mut entries) = (self.clone(), Entries::new(&self.files, &self.spec));
+        let (mut repeats, mut failed) = (Repeats::new(&self.spec, self.surveyed_rows), false);
         let items = (0..self.limit).map_while(move |position| {
             if failed {
                 return None;
             }
             let item = entries.next(|entry, row| {
                 let item = benchmark.item(entry, position).map_err(|fault| row.error(fault))?;
-                match places.insert(item.id.clone(), row.place()) {
-                    None => Ok(item),
-                    Some(first) => Err(row.error(format!(
-                        "the id {} is also that of {first}; make ids distinct, or set fields.id to \
-                         another column, or to \"\" for positions",
-                        excerpt(&item.id)
-                    ))),
-                }
+                repeats.add(&item, row).map(|()| item)
             });
             failed = item.is_err();
-            item.with_context(|| format!("benchmark {}", benchmark.name)).transpose()
+            item.with_context(|| format!("benchmark {}", benchmark.spec.name)).transpose()
         });
         Ok(items)
     }
 
     fn item(&self, entry: Entry, position: usize) -> Result<Item, String> {
-        let Entry { id, question, answer } = entry;
+        let template = prompt::template(&self.spec, self.grader, &entry);
+        let earlier = prompt::earlier_turns(&self.spec, &template, &entry.earlier);
+        let Entry { id, question, cells, answer, earlier: _ } = entry;
         let id = id.unwrap_or_else(|| position.to_string());
-        let template = match &self.prompt {
-            Some(prompt) => prompt.clone(),
-            // Training sets often come with their instruction already in the question.
-            None if question.contains("\\boxed{}") => "{question}".to_owned(),
-            None => format!("{{question}}\n\n{}", instruction(grader_of(self.grader))),
+        let fill = |part: &str| prompt::fill(part, &question, &cells);
+        let with_options = |choices| {
+            let (before, after) = prompt::around_choices(&template);
+            Item::with_choices(id.clone(), fill(&before), choices, fill(&after))
         };
-        let fill = |part: &str| part.replace("{question}", &question);
-        let choices = match answer {
-            Answer::Gold(_) if template.contains("{choices}") => {
+        let item = match answer {
+            Answer::Gold(_) | Answer::Tests(_) if template.contains("{choices}") => {
                 return Err(
                     "it has no options for the prompt's {choices}; set fields.choices".into()
                 );
             }
+            Answer::Tests(task) => Item::with_tests(id, fill(&template), task),
             Answer::Gold(gold) => {
-                check_gold(grader_of(self.grader), &gold)?;
+                check_gold(grader_of(self.grader).unwrap_or(Grader::Text), &gold)?;
+                if self.spec.tolerance.is_none() {
+                    cells::check_digits(&gold)?;
+                }
                 let item = Item::new(id, fill(&template), gold);
-                let is_choice = self.grader == GraderKind::Choice;
-                return Ok(if is_choice { item.with_inline_options() } else { item });
+                if self.grader == GraderKind::Choice { item.with_inline_options() } else { item }
             }
             _ if self.grader != GraderKind::Choice => {
                 return Err("it has options; set grader: choice, or fields.choices: [] to ask it \
                             without them"
                     .into());
             }
-            Answer::First(texts) => Choices { texts, right: 0, order_matters: false },
+            Answer::First(texts) => with_options(Choices { texts, right: 0, order_matters: false }),
             Answer::Among(answer, listed) => {
                 let right = listed.position(&answer, self.answer_form).ok_or_else(|| {
                     let (answer, form) = (excerpt(&answer), self.answer_form);
@@ -152,28 +151,23 @@ impl OpenBenchmark {
                          set fields.answerForm, or set fields.choices to [] if there are no options"
                     )
                 })?;
-                listed.into_choices(right)
+                with_options(listed.into_choices(right))
             }
         };
-        let template = match template.contains("{choices}") {
-            true => template,
-            false => template.replacen("{question}", "{question}\n\n{choices}", 1),
-        };
-        let (before, after) = template.split_once("{choices}").unwrap_or((&template, ""));
-        Ok(Item::with_choices(id, fill(before), choices, fill(after)))
+        Ok(item.after(earlier))
     }
 }
 
 /// The rows of several files, one file after another.
 struct Entries {
     files: std::vec::IntoIter<PathBuf>,
-    fields: Fields,
+    spec: Benchmark,
     current: Option<(Table, Columns)>,
 }
 
 impl Entries {
-    fn new(files: &[PathBuf], fields: &Fields) -> Self {
-        Self { files: Vec::from(files).into_iter(), fields: fields.clone(), current: None }
+    fn new(files: &[PathBuf], spec: &Benchmark) -> Self {
+        Self { files: Vec::from(files).into_iter(), spec: spec.clone(), current: None }
     }
 
     fn next<T>(&mut self, then: impl FnOnce(Entry, &Row) -> Result<T>) -> Result<Option<T>> {
@@ -184,16 +178,18 @@ impl Entries {
                 return then(columns.read(&row)?, &row).map(Some);
             }
             let Some(file) = self.files.next() else { return Ok(None) };
-            self.current = Some(Columns::open(&file, &self.fields)?);
+            self.current = Some(Columns::open(&file, &self.spec)?);
         }
     }
 }
 
-/// The grader that a manifest names.
-pub fn grader_of(kind: GraderKind) -> Grader {
+/// The grader that a manifest names, unless it is one of the slow ones, which compare no texts.
+pub fn grader_of(kind: GraderKind) -> Option<Grader> {
     match kind {
-        GraderKind::Integer => Grader::Integer,
-        GraderKind::Math => Grader::Math,
-        GraderKind::Choice => Grader::Choice,
+        GraderKind::Integer => Some(Grader::Integer),
+        GraderKind::Math => Some(Grader::Math),
+        GraderKind::Choice => Some(Grader::Choice),
+        GraderKind::Text => Some(Grader::Text),
+        GraderKind::Code | GraderKind::Judge => None,
     }
 }

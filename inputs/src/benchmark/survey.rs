@@ -1,7 +1,7 @@
 //! What only the file as a whole can show: its grader, and how its answers name an option.
 
-use thinkcap_crds::{AnswerForm, GraderKind};
-use thinkcap_graders::{Grader, check_gold};
+use thinkcap_crds::{AnswerForm, Benchmark, GraderKind};
+use thinkcap_graders::{GoldKind, Grader, aliases, check_gold, gold_kind};
 
 use super::cells::depends_on_decimal_mark;
 use super::choices::count_labels;
@@ -13,10 +13,16 @@ const FORMS: [AnswerForm; 4] =
 
 #[derive(Default)]
 pub(super) struct Survey {
-    rows: usize,
+    pub rows: usize,
+    with_tests: usize,
     with_options: usize,
     integers: usize,
     letters: usize,
+    formulas: usize,
+    /// Golds that are words, or the letters of options in their questions.
+    words: usize,
+    sentences: usize,
+    has_aliases: bool,
     /// For each of `FORMS`, the rows that it fits.
     fits: [usize; 4],
     /// For each two of `FORMS`, whether a row tells them apart.
@@ -45,8 +51,19 @@ impl Survey {
                     self.others += usize::from(!is_integer);
                 }
                 self.letters += usize::from(check_gold(Grader::Choice, gold).is_ok());
-                self.lists_options = self.lists_options || count_labels(&entry.question).is_some();
+                let lists_options = count_labels(&entry.question).is_some();
+                self.lists_options |= lists_options;
+                let kind = gold_kind(gold);
+                match kind {
+                    GoldKind::Letter if lists_options => self.words += 1,
+                    GoldKind::Letter | GoldKind::Formula => self.formulas += 1,
+                    GoldKind::Words => self.words += 1,
+                    GoldKind::Sentences => self.sentences += 1,
+                    GoldKind::Number => {}
+                }
+                self.has_aliases |= kind == GoldKind::Words && aliases(gold).is_some();
             }
+            Answer::Tests(_) => self.with_tests += 1,
             Answer::First(_) => self.with_options += 1,
             Answer::Among(answer, listed) => {
                 self.with_options += 1;
@@ -66,12 +83,36 @@ impl Survey {
         self.doubt.take().filter(|_| self.others == 0).map_or(Ok(()), Err)
     }
 
-    /// The narrowest grader that can match every gold.
-    pub fn grader(&self) -> GraderKind {
-        if self.with_options > 0 || (self.letters == self.rows && self.lists_options) {
+    /// The spec's grader, or else the narrowest that can match every gold.
+    pub fn grader(&self, spec: &Benchmark) -> Result<GraderKind, String> {
+        let grader = spec.grader().unwrap_or_else(|| self.narrowest(spec.tolerance.is_some()));
+        if grader == GraderKind::Text && self.sentences > 0 {
+            tracing::warn!(
+                "benchmark {}: {} of its answers are whole sentences, which `text` matches only word for \
+                 word; a `judge` would grade them by their meaning",
+                spec.name,
+                self.sentences
+            );
+        }
+        if spec.tolerance.is_some() && !grader.takes_tolerance() {
+            return Err("its answers are no numbers; remove `tolerance`".into());
+        }
+        Ok(grader)
+    }
+
+    /// `math` grades a few words among its golds as text, and `text` grades formulas as mathematics. A
+    /// file of mostly sentences holds worked solutions, which `math` then refuses.
+    fn narrowest(&self, is_rounded: bool) -> GraderKind {
+        let words = self.words + self.sentences;
+        let is_text = self.has_aliases || (words > self.formulas && words * 10 >= self.rows);
+        if self.with_tests > 0 {
+            GraderKind::Code
+        } else if self.with_options > 0 || (self.letters == self.rows && self.lists_options) {
             GraderKind::Choice
-        } else if self.integers == self.rows {
+        } else if self.integers == self.rows && !is_rounded {
             GraderKind::Integer
+        } else if is_text && self.sentences * 4 < self.rows {
+            GraderKind::Text
         } else {
             GraderKind::Math
         }

@@ -128,7 +128,8 @@ impl Nesting {
     }
 }
 
-/// Python writes a missing number as `NaN`, which JSON lacks. Makes each a null.
+/// Python writes `NaN` for a missing number, and `Infinity`, which JSON lacks. Makes the first a null,
+/// and the second a number that is read as infinite.
 pub(super) fn without_nan(frame: &[u8]) -> Vec<u8> {
     let (mut mended, mut nesting) = (Vec::with_capacity(frame.len()), Nesting::default());
     for &byte in frame {
@@ -136,6 +137,8 @@ pub(super) fn without_nan(frame: &[u8]) -> Vec<u8> {
         mended.push(byte);
         if !nesting.in_string && mended.ends_with(b"NaN") {
             mended.splice(mended.len() - 3.., *b"null");
+        } else if !nesting.in_string && mended.ends_with(b"Infinity") {
+            mended.splice(mended.len() - 8.., *b"1e999");
         }
     }
     mended

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use thinkcap_campaign::Work;
-use thinkcap_crds::{Model, SecretKey, metadata};
+use thinkcap_crds::{Judge, Model, SecretKey, metadata};
 
 use super::JobBuilder;
 use crate::names;
@@ -73,6 +73,15 @@ impl JobBuilder<'_> {
             && let Some(SecretKey { name, key }) = &model.api_key
         {
             env.push(secret(&model.key_variable(), name, key, false));
+        }
+        for (benchmark, judge) in self.judges() {
+            let variable = Judge::key_variable(benchmark);
+            env.extend(
+                judge
+                    .api_key
+                    .as_ref()
+                    .map(|SecretKey { name, key }| secret(&variable, name, key, false)),
+            );
         }
         if self.remote().is_some_and(|model| model.ca.is_some()) {
             env.push(variable("THINKCAP_CA_FILE", format!("{INPUTS}/ca.pem")));

@@ -11,8 +11,8 @@ use k8s_openapi::api::core::v1::PodSecurityContext;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use kube::Resource;
 use serde_json::{Value, json};
-use thinkcap_campaign::{Assignment, ModelSize, Task, exit_code, hash_json, retries};
-use thinkcap_crds::{BudgetCampaign, CampaignSpec, Execution, Model, metadata};
+use thinkcap_campaign::{Assignment, ModelSize, Task, Work, exit_code, hash_json, retries};
+use thinkcap_crds::{Benchmark, BudgetCampaign, CampaignSpec, Execution, Judge, Model, metadata};
 
 use crate::names;
 use crate::observe::Owner;
@@ -38,7 +38,7 @@ pub fn gpu_resource(spec: &CampaignSpec) -> &str {
     spec.execution.gpu_resource.as_deref().unwrap_or("nvidia.com/gpu")
 }
 
-/// A hash of all that a person can change to help a task: its model, its pod's fields, the chart's
+/// A hash of all that a person can change to help a task: its model and judges, its pod's fields, the chart's
 /// values and the retry annotation. Work that is stuck or has failed starts afresh when it changes.
 pub fn config_hash(order: JobBuilder) -> String {
     let JobBuilder { owner, spec, settings, task, size: _ } = order;
@@ -51,7 +51,8 @@ pub fn config_hash(order: JobBuilder) -> String {
         ..spec.execution.clone()
     };
     let campaign = (task.model(spec), &spec.store, placement, &owner.retry);
-    hash_json(&(campaign, &settings.worker, order.server()))[..16].to_owned()
+    let hash = hash_json(&(campaign, &settings.worker, order.server()));
+    order.judges().fold(hash, |hash, judge| hash_json(&(hash, judge)))[..16].to_owned()
 }
 
 /// The metadata of an object that is deleted with its campaign.
@@ -103,6 +104,16 @@ impl JobBuilder<'_> {
 
     fn model(&self) -> Option<&Model> {
         self.task.model(self.spec)
+    }
+
+    /// The judges that the task asks, with their benchmarks' names. Preparing tries each of them.
+    fn judges(&self) -> impl Iterator<Item = (&str, &Judge)> {
+        let is_asked = |benchmark: &&Benchmark| match self.task.cells() {
+            Some((pair, _)) => self.task.grades && pair.benchmark == benchmark.name,
+            None => matches!(self.task.work, Work::Prepare { .. }),
+        };
+        let benchmarks = self.spec.benchmarks.iter().filter(is_asked);
+        benchmarks.filter_map(|benchmark| Some((&*benchmark.name, benchmark.judge.as_ref()?)))
     }
 
     /// The server that runs beside the worker, if one does.

@@ -54,6 +54,7 @@ fn the_longest_name_leaves_room_for_the_last_shards_host_name() {
     let task = thinkcap_campaign::Task {
         work: thinkcap_campaign::Work::Prepare { model: "m".into() },
         samples: false,
+        grades: false,
         shards: 1,
     };
     let host = format!("{}-63", stage.owner().prefix.job(&task, 9_999_999));

@@ -75,6 +75,7 @@ impl Stage {
             let task = Task {
                 work: Work::Prepare { model: model.name.clone() },
                 samples: false,
+                grades: false,
                 shards: 1,
             };
             state.results.record(&spec, &task, &[pretend.work(&spec, &task, 0)]).unwrap();

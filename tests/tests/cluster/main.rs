@@ -4,6 +4,7 @@ mod campaign;
 mod chaos;
 mod cli;
 mod examples;
+mod graders;
 mod interruptions;
 mod models;
 mod monitoring;

@@ -75,7 +75,7 @@ async fn start_hub() -> (String, Arc<Mutex<Vec<String>>>) {
 }
 
 /// The chart's values for workers that have this setting beside the tests' own.
-fn worker_env(name: &str, value: &str) -> Value {
+pub fn worker_env(name: &str, value: &str) -> Value {
     let env = [("THINKCAP_DEVICE", "cpu"), (name, value)];
     json!({"worker": {"env": env.map(|(name, value)| json!({"name": name, "value": value}))}})
 }

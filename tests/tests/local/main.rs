@@ -2,6 +2,7 @@
 
 mod campaigns;
 mod commands;
+mod graders;
 mod models;
 mod purchases;
 mod records;

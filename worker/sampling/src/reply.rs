@@ -1,6 +1,7 @@
 //! An answer as it is sampled, and where it ends.
 
 use thinkcap_engine::Token;
+use thinkcap_graders::Ending;
 use thinkcap_store::OpenItem;
 use thinkcap_store::records::Key;
 
@@ -10,7 +11,7 @@ pub(crate) struct Reply<'a> {
     pub key: Key,
     /// The text that comes before its first token.
     pub lead: String,
-    pub ends_with_box: bool,
+    pub ending: Option<Ending>,
     pub format: &'a ThinkingFormat,
     pub text: &'a ModelText,
 }
@@ -24,9 +25,10 @@ impl Reply<'_> {
             }
             open.records.extend_partial_answer(self.key, id);
             let (ids, last) = (open.records.partial_answer(self.key), self.text.decode(&[id])?);
-            let closes_box = self.ends_with_box
-                && last.contains('}')
-                && thinkcap_graders::box_closes(&self.text(ids)?);
+            let is_complete = match self.ending.filter(|ending| ending.may_follow(&last)) {
+                Some(ending) => ending.is_reached(&self.text(ids)?),
+                None => false,
+            };
             let reopens = match self.format.reopener() {
                 // A marker ends with a bracket, and no token has less than a byte.
                 Some(marker) if last.contains(['>', ']', '▷', char::REPLACEMENT_CHARACTER]) => {
@@ -36,7 +38,7 @@ impl Reply<'_> {
                 }
                 _ => false,
             };
-            if closes_box || reopens {
+            if is_complete || reopens {
                 return Ok(true);
             }
         }

@@ -7,6 +7,7 @@ use anyhow::ensure;
 use thinkcap_engine::{Engine, Progress, Request, RequestId, Sampling, Token};
 
 use thinkcap_error::permanent;
+use thinkcap_graders::Ending;
 use thinkcap_store::records::{Answer, Key};
 use thinkcap_store::{OpenItem, PairRecords};
 
@@ -49,6 +50,8 @@ pub struct Pending {
     context: Key,
     /// How many more tokens the engine may return.
     left: usize,
+    /// What ends an answer that follows inserted text.
+    ending: Option<Ending>,
 }
 
 impl TraceRun {
@@ -144,6 +147,8 @@ impl TraceRun {
                 (key, context, so_far, pair.budgets.answer_tokens, markers.turn_ends[..].into())
             }
         };
+        let ending =
+            pair.ending().filter(|_| matches!(need, Need::Answer { cut, .. } if cut.is_forced()));
         let request = Request {
             id,
             context: [prompt, &context[..], so_far].concat(),
@@ -152,10 +157,11 @@ impl TraceRun {
             stop,
             sampling: sampler.sampling,
             stream: key.stream(),
-            brief: matches!(need, Need::Answer { cut, .. } if format.ends_with_box(cut)),
+            brief: ending.is_some_and(|ending| ending != Ending::CodeBlock),
         };
         let given = &request.context[prompt.len()..request.context.len() - so_far.len()];
-        let pending = Pending { need, context: Key::of_ids(given), left: request.max_new as usize };
+        let pending =
+            Pending { need, context: Key::of_ids(given), left: request.max_new as usize, ending };
         sampler.engine.submit(request);
         Ok(pending)
     }
@@ -185,8 +191,7 @@ impl TraceRun {
             Need::Answer { key, cut } => {
                 counters.update(|counts| counts.answer_tokens += tokens.len() as u64);
                 let lead = format.lead(cut, open.records.trace(self.trace), text)?;
-                let reply =
-                    Reply { key, lead, ends_with_box: format.ends_with_box(cut), format, text };
+                let reply = Reply { key, lead, ending: pending.ending, format, text };
                 let ended = reply.extend(tokens, open)?;
                 if ended || pending.left == 0 {
                     let ids = open.records.partial_answer(key).to_vec();
@@ -234,12 +239,11 @@ impl TraceRun {
     }
 }
 
-/// Grades a stored answer, unless today's graders already have.
+/// Grades a stored answer, unless today's graders already have, or its grader is a slow one.
 fn grade(pair: &PairRecords, open: &mut OpenItem, key: Key) {
     let answer = open.records.answer(key);
-    if let Some(answer) =
-        answer.filter(|a| pair.stored_grade(pair.grader_version, open, a).is_none())
-    {
-        open.records.add_grade(pair.grade(open, answer));
+    let ungraded = answer.filter(|a| pair.stored_grade(pair.grader_version, open, a).is_none());
+    if let Some(grade) = ungraded.and_then(|answer| pair.grade(open, answer)) {
+        open.records.add_grade(grade);
     }
 }

@@ -19,6 +19,9 @@ impl Worker<'_> {
         let mut found = Summaries::new(design, grader, budgets.iter().copied());
         let items = (0..pair.benchmark.pin.items).filter(|&item| self.shard().holds(item)).count();
         self.sample(pair, &found.budgets(), (items * pair.samples().len()) as u64, &|_, _| true)?;
+        if let Some(ungraded) = self.grade(pair, &found.budgets(), &|_, _| true)? {
+            return Ok(ungraded);
+        }
         let stored = self.read_back(pair, self.shard(), |open| found.add(pair, open))?;
         let summaries: Option<_> =
             budgets.iter().map(|budget| found.cells[budget].clone()).collect();

@@ -1,5 +1,6 @@
 //! One assignment in, records to the store, one report out.
 
+mod grade;
 mod identity;
 mod measure;
 mod prepare;

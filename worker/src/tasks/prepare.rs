@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 
 use anyhow::ensure;
+use itertools::Itertools;
 use thinkcap_campaign::{ModelPin, ModelSize, Pair, Report, sha256_of};
 use thinkcap_crds::{EngineKind, Model};
 use thinkcap_error::permanent;
 use thinkcap_inputs::{ModelFiles, Revisions};
 use thinkcap_sampling::{ModelText, ThinkingFormat};
 use thinkcap_store::{
-    HashedFolder, Items, PairRecords, PinnedBenchmark, PinnedModel, Prompt, PromptWriter, Shard,
-    changed,
+    GraderClose, HashedFolder, Items, PairRecords, PinnedBenchmark, PinnedModel, Prompt,
+    PromptWriter, Shard, changed,
 };
 
 use super::{EngineNeeds, Worker, identity};
@@ -37,6 +38,10 @@ impl Worker<'_> {
             .iter()
             .map(|benchmark| self.store.read_benchmark(benchmark, &self.places));
         let benchmarks = benchmarks.collect::<anyhow::Result<Vec<_>>>()?;
+        spec.benchmarks
+            .iter()
+            .zip(&benchmarks)
+            .try_for_each(|(listed, read)| self.check_grader(listed, read))?;
         let before = self.store.model(&model.name)?;
         let files = self.fetch_model(model, before.as_ref())?;
         let refused = |error: anyhow::Error| permanent!("model {}: {error:#}", model.name);
@@ -49,7 +54,14 @@ impl Worker<'_> {
         let prompts = self.prompts(text, &format, &benchmarks).map_err(refused)?;
         format.escapes &= prompts.needs_escaping;
         let after_prompt = spec.budgets.all().max().unwrap_or(0) + spec.budgets.answer_tokens;
-        let longest = prompts.longest.0 + format.markers.forced.len() + after_prompt as usize;
+        let graders = benchmarks.iter().map(|(benchmark, _)| benchmark.grader).unique();
+        let closes = graders.filter_map(|grader| format.close_for(grader, text).transpose());
+        let closes: Vec<_> = closes.try_collect().map_err(refused)?;
+        let forced = closes
+            .iter()
+            .map(|close| close.forced.len())
+            .fold(format.markers.forced.len(), usize::max);
+        let longest = prompts.longest.0 + forced + after_prompt as usize;
         let needs =
             &EngineNeeds { spec, model, folder: &files.folder, text, format: &format, longest };
         let context = self.context(needs, &prompts).map_err(refused)?;
@@ -57,7 +69,7 @@ impl Worker<'_> {
         let tokenizer = ModelText::tokenizer_file(&files.tokenizer_folder)?;
         let pinned = match before {
             Some(pinned) => identity::sampling(model, &pinned).map(|_| pinned)?,
-            None => self.first_pin(needs, &files, sha256_of(&tokenizer))?,
+            None => self.first_pin(needs, &files, sha256_of(&tokenizer), closes)?,
         };
         self.store.keep_tokenizer(tokenizer)?;
         self.store.pin_model(&model.name, &pinned)?;
@@ -137,6 +149,7 @@ impl Worker<'_> {
         needs: &EngineNeeds,
         files: &ModelFiles,
         tokenizer_file: String,
+        closes: Vec<GraderClose>,
     ) -> anyhow::Result<PinnedModel> {
         let EngineNeeds { model, text, format, longest, .. } = *needs;
         let pin = ModelPin {
@@ -153,6 +166,7 @@ impl Worker<'_> {
             sampler: identity::sampler(needs, &pin),
             pin,
             markers,
+            closes,
             open,
             escapes,
             tokenizer_file,

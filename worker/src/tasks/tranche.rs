@@ -25,6 +25,9 @@ impl Worker<'_> {
         ours.retain(|&(position, _)| is_ours(position));
         let chosen = |open: &OpenItem, sample| ours.contains(&(open.position, sample));
         self.sample(pair, budgets, ours.len() as u64, &chosen)?;
+        if let Some(ungraded) = self.grade(pair, budgets, &chosen)? {
+            return Ok(ungraded);
+        }
 
         let stored =
             self.read_back(pair, self.shard(), |open| pair.add_capped(open, &mut capped))?;

@@ -1,4 +1,4 @@
-use thinkcap_crds::{CampaignStatus, CellState, GraderKind, Packing, Purchase, Traces};
+use thinkcap_crds::{Benchmark, CampaignStatus, CellState, GraderKind, Packing, Purchase, Traces};
 
 use super::rig::{Rig, closes};
 
@@ -95,6 +95,41 @@ fn another_grader_regrades_with_no_model_and_leaves_the_first_freeze_whole() {
     assert_eq!(second.run().unwrap().cells, status.cells);
     assert_eq!(first.script.notes.lock().unwrap().starts, starts);
     thinkcap_store::verify(&first.folder(), &first.spec, Some(&status)).unwrap();
+}
+
+#[test]
+fn a_tolerance_regrades_and_a_system_message_samples_anew() {
+    let mut rig = rig();
+    std::fs::write(rig.dir.path().join("rounded.csv"), "question,answer\n#0#,7.05").unwrap();
+    let benchmark = &mut rig.spec.benchmarks[0];
+    (benchmark.source, benchmark.grader) = (Some("rounded.csv".into()), None);
+    let mut run = |edit: fn(&mut Benchmark)| {
+        edit(&mut rig.spec.benchmarks[0]);
+        let status = rig.run().unwrap();
+        (
+            status.cells.iter().any(|cell| cell.accuracy > Some(0.0)),
+            status.usage.generated_thinking_tokens > 0,
+        )
+    };
+    assert_eq!(run(|_| {}), (false, true));
+    assert_eq!(run(|benchmark| benchmark.tolerance = Some(0.01)), (true, false));
+    assert!(run(|benchmark| benchmark.system = Some("Be brief.".into())).1);
+}
+
+#[test]
+fn a_campaign_that_earlier_graders_began_keeps_its_items_when_they_are_read_otherwise() {
+    let rig = rig();
+    rig.prepare().unwrap();
+    let pin = rig.dir.path().join("store").join(rig.folder().path("benchmarks/b.json").as_ref());
+    std::fs::write(rig.dir.path().join("items.jsonl"), r#"{"question": "?", "answer": "['7']"}"#)
+        .unwrap();
+    assert!(rig.prepare().unwrap_err().to_string().contains("has changed"));
+    let mut pinned: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(&pin).unwrap()).unwrap();
+    pinned["graderVersion"] = 2.into();
+    std::fs::write(&pin, pinned.to_string()).unwrap();
+    rig.run().unwrap();
+    assert_eq!(rig.thinking_sampled(), thinking_up_to(64));
 }
 
 #[test]

@@ -112,13 +112,21 @@ impl Rig {
     }
 
     pub fn prepare(&self) -> anyhow::Result<Report> {
-        self.work(&Task { work: Work::Prepare { model: "m".into() }, samples: false, shards: 1 }, 0)
+        self.work(
+            &Task {
+                work: Work::Prepare { model: "m".into() },
+                samples: false,
+                grades: false,
+                shards: 1,
+            },
+            0,
+        )
     }
 
     pub fn cells(&self, budgets: &[u32], freeze: Option<&str>) -> anyhow::Result<Report> {
         let pair = Pair { model: "m".into(), benchmark: "b".into() };
         let work = Work::Cells { pair, budgets: budgets.into(), freeze: freeze.map(str::to_owned) };
-        self.work(&Task { work, samples: true, shards: 1 }, 0)
+        self.work(&Task { work, samples: true, grades: false, shards: 1 }, 0)
     }
 
     /// Follows the plan to its end, with no results to start from.

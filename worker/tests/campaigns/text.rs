@@ -1,8 +1,8 @@
 //! Prompts: chat templates, markers, and text that must stay text.
 
 use serde_json::{Value, json};
-use thinkcap_crds::{CampaignSpec, Model};
-use thinkcap_inputs::Item;
+use thinkcap_crds::{CampaignSpec, GraderKind, Model};
+use thinkcap_inputs::{Item, Question};
 use thinkcap_sampling::{ModelText, ThinkingFormat};
 use thinkcap_worker::EngineNeeds;
 use thinkcap_worker::server::{check_vocabulary, sample};
@@ -152,4 +152,37 @@ fn a_server_may_drop_spaces_when_it_tokenizes_but_its_ids_must_mean_what_ours_do
     let other_markers: Vec<_> =
         ours.iter().map(|&id| if id >= 331 { id - 1 } else { id }).collect();
     assert!(check_vocabulary(&needs, &ours, &other_markers).is_err());
+}
+
+#[test]
+fn earlier_turns_follow_one_system_message_that_the_template_must_take() {
+    let earlier = json!([["system", "B"], ["user", "C"], ["assistant", "D"]]);
+    let question = Question {
+        earlier: serde_json::from_value(earlier).unwrap(),
+        prompt: "E".into(),
+        gold: "7".into(),
+    };
+    let prompt = |template: &str, model| {
+        let (text, format) = load(json!({"chat_template": template}), model).unwrap();
+        format.prompt(&text, &question).map(|(prompt, _)| prompt)
+    };
+    let every_turn = "{% for turn in messages %}{{ turn.role }}:{{ turn.content }}|{% endfor %}";
+    let expected = "system:A\n\nB|user:C|assistant:D|user:E|<think>\n";
+    assert_eq!(prompt(every_turn, json!({"system": "A"})).unwrap(), expected);
+    let error = prompt("{{ messages[-1].content }}", json!({})).unwrap_err();
+    assert!(error.to_string().contains("takes no system message"));
+}
+
+#[test]
+fn a_graders_own_forced_close_keeps_the_models_close_and_replaces_a_box() {
+    let close = |thinking: Value, grader| {
+        let (text, format) = usual(json!({"thinking": thinking})).unwrap();
+        format.close_for(grader, &text).unwrap().map(|close| text.decode(&close.forced).unwrap())
+    };
+    let program = "The final program is:\n\n```python\n";
+    assert_eq!(close(json!({}), GraderKind::Code), Some(format!("\n</think>\n\n{program}")));
+    let boxed = json!({"forcedClose": "Stop.</think> So \\boxed{"});
+    assert_eq!(close(boxed, GraderKind::Judge).unwrap(), "Stop.</think> The final answer is:");
+    assert_eq!(close(json!({"forcedClose": "Stop.</think>"}), GraderKind::Code), None);
+    assert_eq!(close(json!({}), GraderKind::Text), None);
 }

@@ -61,6 +61,12 @@ async fn the_api_server_refuses_each_spec_that_a_local_run_refuses() {
         (with_benchmark(json!({"source": null})), "a source or a preset"),
         (with_benchmark(json!({"prompt": "Solve it"})), "put {question}"),
         (with_benchmark(json!({"seeds": 0})), "seeds"),
+        (with_benchmark(json!({"tolerance": 1})), "tolerance"),
+        (with_benchmark(json!({"grader": "judge"})), "needs a judge"),
+        (
+            with_benchmark(json!({"grader": "judge", "judge": {"endpoint": "j", "model": "m"}})),
+            "http://",
+        ),
         (
             grid(&names(13), &names(7), &[1, 2, 3, 4, 5, 6], &[7, 8, 9, 10, 11]),
             "at most 1000 cells",

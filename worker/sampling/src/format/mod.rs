@@ -5,10 +5,11 @@ mod detect;
 
 use anyhow::{Context, bail, ensure};
 use detect::{Block, Source};
-use thinkcap_crds::{Thinking, ThinkingStyle};
+use thinkcap_crds::{GraderKind, Thinking, ThinkingStyle};
 use thinkcap_engine::Token;
+use thinkcap_graders::{Ending, code, judge};
 use thinkcap_inputs::Question;
-use thinkcap_store::{Close, Markers, PinnedModel};
+use thinkcap_store::{Close, GraderClose, Markers, PinnedModel};
 
 use crate::ModelText;
 use crate::cap::{Cut, End};
@@ -91,6 +92,28 @@ impl ThinkingFormat {
         Ok(Self { open, escapes: true, markers })
     }
 
+    /// A grader's own forced close, which leads elsewhere than into a box. A `forcedClose` that opens no
+    /// box serves every grader.
+    pub fn close_for(
+        &self,
+        grader: GraderKind,
+        text: &ModelText,
+    ) -> anyhow::Result<Option<GraderClose>> {
+        let usual = &self.markers.lead;
+        let own = match grader {
+            _ if Ending::of(usual, false) != Some(Ending::Box) => return Ok(None),
+            GraderKind::Code => code::LEAD,
+            GraderKind::Judge => judge::LEAD,
+            _ => return Ok(None),
+        };
+        let inserted = text.decode(&self.markers.forced)?;
+        let close = inserted
+            .strip_suffix(usual.trim_start())
+            .context("its tokenizer alters the forced close")?;
+        let lead = usual.replace(usual.trim_start(), own);
+        Ok(Some(GraderClose { grader, forced: text.encode(&format!("{close}{own}"))?, lead }))
+    }
+
     /// The format that a campaign began with. It needs none of the model's files.
     pub fn pinned(thinking: &Thinking, model: &PinnedModel) -> Self {
         let first_releases =
@@ -149,11 +172,6 @@ impl ThinkingFormat {
             }
             _ => String::new(),
         })
-    }
-
-    /// Whether the answer ends when the box that the inserted text opens is closed.
-    pub(crate) fn ends_with_box(&self, cut: Cut) -> bool {
-        cut.is_forced() && self.markers.leads_into_box()
     }
 
     /// The marker that would open the thinking again. The answer ends there, since what followed

@@ -10,10 +10,10 @@ use std::path::Path;
 use anyhow::anyhow;
 use escape::Escaper;
 pub use files::Settings;
-use template::{Message, Template};
+use template::Template;
 use thinkcap_crds::Model;
 use thinkcap_engine::Token;
-use thinkcap_inputs::Question;
+use thinkcap_inputs::{Question, Role};
 use thinkcap_store::tokenizer::{self, Tokenizer};
 
 /// Where no file gives the size of the embedding, it may have this many rows beyond the tokenizer's.
@@ -55,9 +55,16 @@ impl ModelText {
         })
     }
 
-    fn messages<'a>(&'a self, question: &'a Question) -> Vec<Message<'a>> {
-        let system = self.template.system.iter().map(|system| ("system", &**system));
-        system.chain([("user", &*question.prompt)]).collect()
+    /// The model's system message and the benchmark's are one, since most templates take no second.
+    fn messages(&self, question: &Question) -> Vec<(&'static str, String)> {
+        let turns = question.earlier.iter().map(|turn| (turn.role.name(), turn.content.clone()));
+        let mut messages: Vec<_> = turns.chain([("user", question.prompt.clone())]).collect();
+        match (&self.template.system, &mut messages[0]) {
+            (Some(own), ("system", benchmarks)) => *benchmarks = format!("{own}\n\n{benchmarks}"),
+            (Some(own), _) => messages.insert(0, ("system", own.clone())),
+            (None, _) => {}
+        }
+        messages
     }
 
     /// Whether any message of this question holds the text of a control token.
@@ -83,10 +90,13 @@ impl ModelText {
         let messages = self.messages(question);
         let texts: Vec<_> = messages
             .iter()
-            .map(|&(_, text)| if escapes { self.escaper.escape(text) } else { text.into() })
+            .map(|(_, text)| if escapes { self.escaper.escape(text) } else { text.into() })
             .collect();
         let messages: Vec<_> =
             messages.iter().zip(&texts).map(|((role, _), text)| (*role, &**text)).collect();
+        if question.earlier.first().is_some_and(|turn| turn.role == Role::System) {
+            self.template.check_system()?;
+        }
         let mut prompt = self.template.prompt(&messages)?;
         prompt += suffix(&prompt);
         if escapes {

@@ -60,13 +60,19 @@ impl Template {
             );
         }
         if template.system.is_some() {
-            let rendered = template.prompt(&[("system", SYSTEM), ("user", QUESTION)]);
-            ensure!(
-                rendered.is_ok_and(|text| text.contains(SYSTEM)),
-                "its chat template takes no system message; move `system` into the benchmark's prompt"
-            );
+            template.check_system()?;
         }
         Ok(template)
+    }
+
+    /// Some templates drop a system message in silence.
+    pub fn check_system(&self) -> anyhow::Result<()> {
+        let rendered = self.prompt(&[("system", SYSTEM), ("user", QUESTION)]);
+        ensure!(
+            rendered.is_ok_and(|text| text.contains(SYSTEM)),
+            "its chat template takes no system message; move `system` into the benchmark's prompt"
+        );
+        Ok(())
     }
 
     pub fn mentions(&self, text: &str) -> bool {

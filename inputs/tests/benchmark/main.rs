@@ -1,5 +1,9 @@
 //! From users' files to what a model is asked.
 
+mod golds;
+mod prompts;
+mod public;
+
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -45,7 +49,7 @@ fn right_option(item: &Item, sample: u32) -> String {
 #[test]
 fn the_same_content_gives_the_same_items_in_every_format() {
     let plain = items("id,question,answer\n7,One and one?,2\n8,\"Two\nand two?\",4\n");
-    assert_eq!(items(include_bytes!("data/sums.parquet")), plain);
+    assert_eq!(items(include_bytes!("../data/sums.parquet")), plain);
     let worked = json!([
         {"unique_id": "7", "problem": " One and one?\n", "answer": "1 + 1 = 2\n#### 2"},
         {"unique_id": 8.0, "problem": "Two\r\nand two?", "answer": "It is $\\boxed{4}$."},
@@ -85,7 +89,7 @@ fn the_grader_is_the_narrowest_that_fits_whatever_the_limit() {
 fn every_layout_of_multiple_choice_points_to_the_right_option() {
     let rows = |options: Value, answers: [Value; 2]| {
         let rows =
-            answers.map(|answer| json!({"question": "q", "choices": options, "answer": answer}));
+            answers.map(|answer| json!({"question": format!("{answer}?"), "choices": options, "answer": answer}));
         json!(rows).to_string()
     };
     let list = json!(["red", "[1, 2] ", "blue"]);
@@ -96,8 +100,8 @@ fn every_layout_of_multiple_choice_points_to_the_right_option() {
         rows(json!(["blue", "red", "[1, 2] "]), [json!(2), json!(3)]),
         rows(json!({"B": "[1, 2] ", "C": "blue", "A": "red"}), [json!("A"), json!("B")]),
         rows(json!({"text": list, "label": ["1", "2", "3"]}), [json!("1"), json!("2")]),
-        "question,option_1,option_2,option_3,option_4,answer\nq,red,\"[1, 2] \",blue,,A\nq,red,\"[1, 2] \",blue,,B".into(),
-        "Pre-Revision Question,Question,Correct Answer,Incorrect Answer 1,Incorrect Answer 2\nold,q,red,x,x\nold,q,\"[1, 2] \",x,y".into(),
+        "question,option_1,option_2,option_3,option_4,answer\nq,red,\"[1, 2] \",blue,,A\nr,red,\"[1, 2] \",blue,,B".into(),
+        "Pre-Revision Question,Question,Correct Answer,Incorrect Answer 1,Incorrect Answer 2\nold,q,red,x,x\nold,r,\"[1, 2] \",x,y".into(),
     ] {
         let (grader, items) = load(&text, json!({})).expect(&text);
         assert_eq!((grader, items[0].options()), (GraderKind::Choice, Some(3)), "{text}");
@@ -185,25 +189,4 @@ fn fields_limit_and_prompt_are_obeyed() {
         items,
         expected.map(|[id, prompt, gold]| Item::new(id.into(), prompt.into(), gold.into()))
     );
-}
-
-#[test]
-fn public_benchmark_files_load_with_no_fields() {
-    let Some(folder) = thinkcap_test_support::shared_data("benchmarks") else { return };
-    for (name, grader, count, first_gold) in [
-        ("aime2024.jsonl", GraderKind::Integer, 30, "204"),
-        ("aime2024.deepscaler.json", GraderKind::Integer, 30, "204"),
-        ("aime2025.jsonl", GraderKind::Integer, 30, "468"),
-        ("aime2025.verl.parquet", GraderKind::Integer, 30, "70"),
-        ("gsm8k_test.jsonl", GraderKind::Integer, 1319, "18"),
-        ("math500.jsonl", GraderKind::Math, 500, r"\left( 3, \frac{\pi}{2} \right)"),
-    ] {
-        let (found, items) = load_file(&folder.join(name), json!({})).unwrap();
-        assert_eq!((found, items.len(), &*items[0].ask(0, 0).gold), (grader, count, first_gold));
-    }
-    let [answers, solutions] = ["math500.jsonl", "math500.simple-evals.csv"]
-        .map(|name| load_file(&folder.join(name), json!({})).unwrap().1.into_iter());
-    for (answer, solution) in answers.zip(solutions) {
-        assert_eq!(answer.ask(0, 0), solution.ask(0, 0));
-    }
 }
