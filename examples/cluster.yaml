@@ -29,7 +29,7 @@ spec:
   purchase: None                    # stop at the frozen calls, until `kubectl thinkcap buy`
   store: {claimName: evals}
   execution:
-    packing: Stage                  # start the server once for a stage
+    packing: Model                  # start the server once for the probe, and once for the purchases
     maxGpuHours: 10
     tolerations:
       - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}

@@ -26,3 +26,4 @@ spec:
   rule: {saturation: 0.9, deltas: [0.02, 0.05]}
   purchase: All
   store: {claimName: evals}
+  execution: {packing: Model}

@@ -105,6 +105,22 @@ fn plan_counts_shared_thinking_once_and_targets_only_when_they_may_run() {
 }
 
 #[test]
+fn plan_counts_the_loads_of_each_packing() {
+    let desk = Desk::new();
+    for (execution, jobs, loads) in [
+        ("{}", 4 * 7 + 3, [4 * 7, 2 * 2]),
+        ("{packing: Stage, shards: 3}", 4 * 2 + 3, [4 * 2 * 3; 2]),
+        ("{packing: Model}", 2 * 2 + 4 * 2 + 3, [2 * 2; 2]),
+    ] {
+        let purchase = format!("All\n  execution: {execution}");
+        desk.write("c.yaml", MANIFEST.replace("None # until approved", &purchase));
+        let plan = desk.json("plan c.yaml -o json");
+        let counts = json!([plan["total"]["jobs"], [plan["loads"], plan["loadsOnOneMachine"]]]);
+        assert_eq!(counts, json!([jobs, loads]), "{execution}");
+    }
+}
+
+#[test]
 fn buy_changes_one_word_of_a_manifest() {
     let desk = Desk::new();
     desk.exits(0, "buy c.yaml");

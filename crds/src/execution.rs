@@ -12,7 +12,7 @@ use crate::SecretKey;
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 #[schemars(!deny_unknown_fields)]
 pub struct Execution {
-    /// How much one Job does. By default `Cell` on a cluster and `Stage` on one machine.
+    /// How much one Job does. By default `Cell` on a cluster and `Model` on one machine.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub packing: Option<Packing>,
     /// Spreads the items of each Job over this many pods.
@@ -97,9 +97,11 @@ impl Default for Execution {
 }
 
 /// `Cell` runs a Job for each cell. `Stage` runs one for each pair and stage, so the model is
-/// loaded less often.
+/// loaded less often. `Model` samples a model's whole probe in one Job and all its purchases in
+/// another, and Jobs with no GPU then read the results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Packing {
     Cell,
     Stage,
+    Model,
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use kube::{Api, Client};
 use serde_json::{Value, json};
 use thinkcap_campaign::{
-    BenchmarkPin, Campaign, CappedTraces, Design, ModelPin, ModelSize, Pair, Plan, Platform,
-    Report, Response, Stored, Summary, Task, Work,
+    BenchmarkPin, Campaign, CappedTraces, Design, ModelPin, ModelSize, Pair, PairWork, Plan,
+    Platform, Report, Response, Sampled, Stored, Summary, Task, Work,
 };
 use thinkcap_crds::{BudgetCampaign, CampaignSpec};
 use thinkcap_operator::observe::{Observed, RawCampaign};
@@ -61,6 +61,10 @@ impl Pretend {
         }
         match &task.work {
             Work::Prepare { model } => self.prepare(spec, model),
+            Work::Model { parts, .. } => {
+                let pairs = parts.iter().map(|part| self.part(spec, task, part, shard)).collect();
+                Report::Sampled { pairs, broken: None }
+            }
             Work::Publish { freeze } => {
                 self.published = Some(freeze.clone());
                 Report::Published
@@ -78,6 +82,18 @@ impl Pretend {
                 let looks = budgets.iter().map(look).collect::<Option<_>>().expect("all are known");
                 Report::Scouted { looks, stored: self.stored(spec, pair), grader: 1 }
             }
+        }
+    }
+
+    /// Unlike a real worker it stops after the first tranche, which leaves the rest to the plan.
+    fn part(&mut self, spec: &CampaignSpec, task: &Task, part: &PairWork, shard: u32) -> Sampled {
+        self.work(spec, &Task { work: part.work.clone(), ..task.clone() }, shard);
+        let mut then = part.then.clone();
+        then.iter_mut().for_each(|then| then.add(&part.work));
+        let traces = then.map(|then| then.traces(&spec.budgets.targets)).unwrap_or_default();
+        Sampled {
+            stored: self.stored(spec, part.work.cells().expect("a part has cells").0),
+            traces,
         }
     }
 

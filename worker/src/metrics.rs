@@ -20,8 +20,10 @@ pub async fn serve(
 ) -> anyhow::Result<()> {
     let mut labels =
         vec![("campaign", assignment.name.clone()), ("stage", assignment.task.stage().into())];
+    labels
+        .extend(assignment.task.model(&assignment.spec).map(|model| ("model", model.name.clone())));
     if let Some((pair, budgets)) = assignment.task.cells() {
-        labels.extend([("model", pair.model.clone()), ("benchmark", pair.benchmark.clone())]);
+        labels.push(("benchmark", pair.benchmark.clone()));
         labels.extend(budgets.last().map(|highest| ("budget", highest.to_string())));
     }
     let labels: HashMap<_, _> =

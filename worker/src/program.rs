@@ -91,9 +91,9 @@ pub fn main(load: engines::LoadTorch) -> ExitCode {
 }
 
 fn report_of(error: &anyhow::Error) -> (Report, u8) {
-    if let Some(&Interrupted { sampled }) = error.downcast_ref() {
+    if let Some(Interrupted { sampled }) = error.downcast_ref() {
         tracing::info!("{error}");
-        return (Report::Stopped { sampled }, exit_code::INTERRUPTED);
+        return (Report::Stopped { sampled: sampled.clone() }, exit_code::INTERRUPTED);
     }
     let mut message = format!("{error:#}");
     tracing::error!("{message}");

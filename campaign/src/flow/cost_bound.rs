@@ -1,8 +1,9 @@
 //! The most that a spec can ask for, before anything is known of its models.
 
 use serde::Serialize;
-use thinkcap_crds::{CampaignSpec, Purchase, Traces};
+use thinkcap_crds::{CampaignSpec, Packing, Purchase, Traces};
 
+use super::pack::packing;
 use super::plan::budgets_per_task;
 use super::{Pair, Platform};
 
@@ -12,7 +13,7 @@ use super::{Pair, Platform};
 #[serde(rename_all = "camelCase")]
 pub struct CostBound {
     pub cells: u64,
-    /// On a cluster, and without the scout's.
+    /// On a cluster, and without those of tranches. Under `packing: Model` they only read.
     pub jobs: u64,
     pub thinking_tokens: u64,
     pub answer_tokens: u64,
@@ -46,6 +47,28 @@ impl CostBound {
             _ => spec.budgets.targets.clone(),
         };
         [spec.budgets.probe.clone(), targets]
+    }
+
+    /// One stage, from each pair's part in it.
+    pub fn of_stage(spec: &CampaignSpec, pairs: &[Self]) -> Self {
+        let is_packed = packing(spec, Platform::Cluster) == Packing::Model;
+        let jobs = if is_packed { Self::models_at_work(spec, pairs) } else { 0 };
+        pairs.iter().copied().chain([Self { jobs, ..Self::default() }]).sum()
+    }
+
+    /// How often models are loaded in one stage. Tranches that take loads of their own are left out.
+    pub fn loads(spec: &CampaignSpec, platform: Platform, pairs: &[Self]) -> u64 {
+        let each = budgets_per_task(spec, platform) as u64;
+        let tasks = match packing(spec, platform) {
+            Packing::Model => Self::models_at_work(spec, pairs),
+            _ => pairs.iter().map(|pair| pair.cells.div_ceil(each)).sum(),
+        };
+        tasks * u64::from(spec.execution.shards)
+    }
+
+    fn models_at_work(spec: &CampaignSpec, pairs: &[Self]) -> u64 {
+        let models = pairs.chunks(spec.benchmarks.len());
+        models.filter(|own| own.iter().any(|pair| pair.cells > 0)).count() as u64
     }
 
     /// The Jobs with no GPU: one prepares each model, and one stores the freeze.

@@ -7,6 +7,7 @@ mod doubts;
 mod experiment;
 mod grading;
 mod limits;
+mod pack;
 mod plan;
 mod report;
 mod results;
@@ -20,6 +21,7 @@ mod tests;
 
 pub use cost_bound::CostBound;
 pub use experiment::{campaign_folder, experiment};
+pub use pack::{PairWork, Purchasing, Sampled};
 pub use plan::{Campaign, Hold, Plan, Platform};
 pub use report::{
     BenchmarkPin, Counts, ModelPin, ModelSize, ModelTraits, Report, Stored, exit_code,

@@ -1,10 +1,13 @@
 //! Given a spec and all that is known, what next.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use thinkcap_crds::{CampaignSpec, Packing};
 
+use super::pack::packing;
 use super::{Pair, Results, Spend, Task, Work};
-use crate::{Design, Evidence, Freeze, Look, Purpose, Tranche};
+use crate::{Design, Evidence, Freeze, Look, Purpose, Summary, Tranche};
 
 /// The most summaries that fit in one termination message.
 const BUDGETS_PER_TASK: usize = 5;
@@ -81,7 +84,10 @@ impl Campaign<'_> {
         }
         match self.grade_first(self.next_stage()) {
             Plan::Run(_) if self.spec.execution.suspend => Plan::Hold(Hold::Suspended),
-            Plan::Run(tasks) => self.within_limits(tasks),
+            Plan::Run(tasks) => match self.within_limits(tasks) {
+                Plan::Run(tasks) => Plan::Run(self.pack(tasks)),
+                held => held,
+            },
             plan => plan,
         }
     }
@@ -166,11 +172,7 @@ impl Campaign<'_> {
     fn next_purchase(&self, freeze: &Freeze, known: &Evidence) -> Option<Task> {
         let mut purchases = freeze.purchases(known, self.spec.purchase);
         purchases.buy.retain(|budget| !known.cells.contains_key(budget));
-        // One target at a time lets a limit cut off the least useful, unless packing is asked for.
-        let execution = &self.spec.execution;
-        let is_limited =
-            execution.max_gpu_hours.is_some() || execution.max_thinking_tokens.is_some();
-        if is_limited && execution.packing.is_none() {
+        if self.buys_singly() {
             purchases.buy.truncate(1);
         }
         self.next_cells(known, &purchases.buy, Some(freeze)).or_else(|| {
@@ -194,12 +196,16 @@ impl Campaign<'_> {
     ) -> Option<Task> {
         let most = budgets_per_task(self.spec, self.platform);
         let open = wanted.iter().copied().filter(|budget| !known.cells.contains_key(budget));
-        let budgets = open.sorted().take(most).collect_vec();
+        let mut budgets = open.sorted().collect_vec();
         if budgets.is_empty() {
             return None;
         }
         let pair = pair_of(known);
-        let samples = !self.results.is_stored(self.spec, &pair, &budgets);
+        let samples =
+            !self.results.is_stored(self.spec, &pair, &budgets[..most.min(budgets.len())]);
+        if !(samples && self.packs(freeze.is_some())) {
+            budgets.truncate(most);
+        }
         let shards = if samples { self.shards(&pair) } else { 1 };
         let freeze = freeze.map(|freeze| freeze.sha256().to_owned());
         Some(Task { work: Work::Cells { pair, budgets, freeze }, samples, grades: false, shards })
@@ -222,12 +228,7 @@ impl Campaign<'_> {
                 self.freeze.filter(|freeze| freeze.grader_version() >= self.results.grader);
             let frozen = frozen.and_then(|freeze| freeze.probe(&pair.model, &pair.benchmark));
             cells.extend(frozen.cloned().unwrap_or_default());
-            for (from, to) in self.spec.budgets.all().tuple_windows() {
-                let ended = cells.get(&from).filter(|cell| design.paired && cell.cap_hits() == 0);
-                if let Some(ended) = ended.filter(|_| to <= highest && !cells.contains_key(&to)) {
-                    cells.insert(to, ended.carried(&design, from, to));
-                }
-            }
+            fill_in_ended(&mut cells, &design, highest);
             let mut looks = known.looks;
             looks.retain(|look| !look.lacks_strata());
             // Gains are measured from the probe, so they wait while it is graded again.
@@ -244,25 +245,35 @@ impl Campaign<'_> {
                 sampling: Purpose::of(self.spec.purchase).into_iter().collect(),
                 approved: self.spec.approved_for(&pair.model, &pair.benchmark),
                 options: self.results.benchmarks.get(&pair.benchmark).and_then(|pin| pin.options),
-                gpu_hours: self.spend.by_budget(&pair, &cells, design.paired),
+                gpu_hours: BTreeMap::new(),
                 cells,
                 looks,
                 model: pair.model,
                 benchmark: pair.benchmark,
             }
         };
-        Pair::all(self.spec).map(of_pair).collect()
+        let mut pairs = Pair::all(self.spec).map(of_pair).collect_vec();
+        self.spend.share_out(&mut pairs, &design);
+        pairs
     }
 }
 
+/// Once no trace hits a cell's cap, the cells above it are the same, up to `highest`.
+pub(super) fn fill_in_ended(cells: &mut BTreeMap<u32, Summary>, design: &Design, highest: u32) {
+    for (&from, &to) in design.probe.iter().chain(&design.targets).tuple_windows() {
+        let ended = cells.get(&from).filter(|cell| design.paired && cell.cap_hits() == 0);
+        if let Some(ended) = ended.filter(|_| to <= highest && !cells.contains_key(&to)) {
+            cells.insert(to, ended.carried(design, from, to));
+        }
+    }
+}
+
+/// The most cells that a task reports.
 pub(super) fn budgets_per_task(spec: &CampaignSpec, platform: Platform) -> usize {
-    match (spec.execution.packing, platform) {
-        (Some(Packing::Cell), _) | (None, Platform::Cluster) => 1,
-        (Some(Packing::Stage), _) | (None, Platform::Machine) => BUDGETS_PER_TASK,
-    }
+    if packing(spec, platform) == Packing::Cell { 1 } else { BUDGETS_PER_TASK }
 }
 
-fn tranche_work(
+pub(super) fn tranche_work(
     pair: Pair,
     Tranche { purpose, budgets, traces }: Tranche,
     freeze: &Freeze,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use thinkcap_crds::{Budgets, FullSampling};
 
-use super::Pair;
+use super::{Pair, Sampled};
 use crate::{Breakage, Freeze, Look, Summary};
 
 /// The exit codes of a worker, beside 0.
@@ -19,6 +19,20 @@ pub mod exit_code {
 /// The first release's workers did not say which version of the graders they had.
 fn first_released_grader() -> u32 {
     2
+}
+
+/// The first release's tasks had one pair, and its workers gave one number.
+fn one_or_more<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Vec<u64>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Numbers {
+        One(u64),
+        More(Vec<u64>),
+    }
+    Ok(match Numbers::deserialize(from)? {
+        Numbers::One(number) => vec![number],
+        Numbers::More(numbers) => numbers,
+    })
 }
 
 /// What one worker did. `grader` is its version of the graders.
@@ -58,9 +72,16 @@ pub enum Report {
         breakage: Breakage,
         sampled: u64,
     },
-    /// It was told to stop. `sampled` is as in [`Stored`] for the whole pair, or 0 if unchanged.
+    /// Of a model's task, in the order of its parts. It stopped early if one of them is `broken`.
+    Sampled {
+        pairs: Vec<Sampled>,
+        broken: Option<(usize, Breakage)>,
+    },
+    /// It was told to stop. `sampled` is as in [`Stored`] for each whole pair of the task, and empty if
+    /// unchanged.
     Stopped {
-        sampled: u64,
+        #[serde(deserialize_with = "one_or_more")]
+        sampled: Vec<u64>,
     },
     /// Names the cause and the remedy. The exit code says whether to try again.
     Failed {
@@ -130,6 +151,12 @@ impl Stored {
     /// The value of `budgets` in which the budgets that pass the test are set.
     pub fn mask(budgets: &Budgets, is_stored: impl Fn(u32) -> bool) -> u32 {
         budgets.all().enumerate().map(|(bit, budget)| u32::from(is_stored(budget)) << bit).sum()
+    }
+
+    /// Whether none of these budgets needs more sampling.
+    pub(super) fn has(self, all: &Budgets, budgets: &[u32]) -> bool {
+        let wanted = Self::mask(all, |budget| budgets.contains(&budget));
+        self.budgets & wanted == wanted
     }
 
     /// Once there is a freeze, it says whether the pair was blind, whatever has been sampled since.

@@ -40,7 +40,8 @@ pub(super) struct PairResults {
     pub ungraded: Option<Work>,
 }
 
-/// What was measured with an earlier version of the graders, and is to be graded again.
+/// What is known to be stored, and is still to be read: it was measured with an earlier version of the
+/// graders, or sampled by a model's task.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Outdated {
     pub cells: BTreeSet<u32>,
@@ -110,6 +111,7 @@ impl Results {
             }
             (Work::Cells { pair, budgets, .. }, _) => self.record_cells(pair, budgets, reports),
             (Work::Scout { pair, budgets, .. }, _) => self.record_looks(pair, budgets, reports),
+            (Work::Model { parts, .. }, _) => self.record_parts(spec, parts, reports),
             (Work::Publish { freeze }, [Report::Published]) => {
                 self.published = Some(freeze.clone());
                 Ok(())
@@ -120,8 +122,8 @@ impl Results {
     }
 
     /// Counts the tokens of a task that was stopped, since it may never run to its end.
-    pub fn record_stop(&mut self, task: &Task, sampled: u64) {
-        if let Some((pair, _)) = task.cells().filter(|_| sampled > 0) {
+    pub fn record_stop(&mut self, task: &Task, sampled: &[u64]) {
+        for ((pair, _), &sampled) in task.all_cells().zip(sampled) {
             self.note_stored(pair, Stored { sampled, ..Stored::default() });
         }
     }
@@ -129,8 +131,10 @@ impl Results {
     /// For a task that succeeded but whose reports are lost: its cells are then read back from the
     /// store by a task with no GPU. Other tasks only need to run again.
     pub fn presume_stored(&mut self, spec: &CampaignSpec, task: &Task) {
-        if let Work::Cells { pair, budgets, .. } = &task.work {
-            self.entry(pair).stored.budgets |= mask(&spec.budgets, budgets);
+        for work in task.parts() {
+            if let Work::Cells { pair, budgets, .. } = work {
+                self.entry(pair).stored.budgets |= mask(&spec.budgets, budgets);
+            }
         }
     }
 
@@ -188,8 +192,7 @@ impl Results {
     }
 
     pub(super) fn is_stored(&self, spec: &CampaignSpec, pair: &Pair, budgets: &[u32]) -> bool {
-        let wanted = mask(&spec.budgets, budgets);
-        self.pair(pair).is_some_and(|known| known.stored.budgets & wanted == wanted)
+        self.pair(pair).is_some_and(|known| known.stored.has(&spec.budgets, budgets))
     }
 
     /// What a freeze says that it rests on.

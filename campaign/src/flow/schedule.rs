@@ -13,12 +13,11 @@ pub struct Schedule {
 /// task of that pair still runs, so that no token is sampled by two workers at once. Tasks that
 /// grade have as many places again, so that no GPU waits for them.
 pub fn schedule(plan: &Plan, running: &[Task], failed: &[Task], parallelism: u32) -> Schedule {
-    let pair = |task: &Task| task.cells().map(|(pair, _)| pair.clone());
-    let busy: Vec<_> = running.iter().filter_map(pair).collect();
+    let busy: Vec<_> = running.iter().flat_map(Task::all_cells).map(|(pair, _)| pair).collect();
     let waits = |task: &&Task| {
         !running.contains(task)
             && !failed.contains(task)
-            && pair(task).is_none_or(|pair| !busy.contains(&pair))
+            && task.all_cells().all(|(pair, _)| !busy.contains(&pair))
     };
     let start = |grades: bool| {
         let is_alike = move |task: &&Task| task.grades == grades;

@@ -129,7 +129,7 @@ impl Campaign<'_> {
         };
         let cell = |budget: u32| {
             let has_cell =
-                |task: &Task| task.cells().is_some_and(|(p, b)| *p == pair && b.contains(&budget));
+                |task: &Task| task.all_cells().any(|(p, b)| *p == pair && b.contains(&budget));
             let mut failed = activity.problems.iter().filter(|t| t.failed).flat_map(|t| &t.task);
             let skipped = budget > self.spec.budgets.probe_top() && !wanted.contains(&budget);
             let summary = known.cells.get(&budget);
@@ -187,7 +187,7 @@ impl Campaign<'_> {
 }
 
 fn phase(plan: &Plan, activity: &Activity, milestones: &Milestones) -> Phase {
-    let scouts = |task: &Task| matches!(task.work, Work::Scout { .. });
+    let scouts = |task: &Task| task.parts().any(|work| matches!(work, Work::Scout { .. }));
     match plan {
         Plan::Done => Phase::Complete,
         Plan::Hold(Hold::Suspended | Hold::SpendLimit | Hold::TokenLimit { .. }) => {

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use thinkcap_crds::{CampaignSpec, Model};
 
+use super::PairWork;
 use crate::Purpose;
 use crate::hash::hash_json;
 
@@ -55,6 +56,30 @@ pub enum Work {
         traces: u64,
         freeze: String,
     },
+    /// Samples for several pairs of a model at once, and reports no figures.
+    Model { model: String, parts: Vec<PairWork> },
+}
+
+impl Work {
+    /// The pair and the budgets that it measures, if it measures any.
+    pub fn cells(&self) -> Option<(&Pair, &[u32])> {
+        match self {
+            Work::Cells { pair, budgets, .. } | Work::Scout { pair, budgets, .. } => {
+                Some((pair, budgets))
+            }
+            _ => None,
+        }
+    }
+
+    /// The hash of the freeze that must be stored before this work exists.
+    pub fn gate(&self) -> Option<&str> {
+        match self {
+            Work::Cells { freeze, .. } => freeze.as_deref(),
+            Work::Scout { freeze, .. } => Some(freeze),
+            Work::Model { parts, .. } => parts.iter().find_map(|part| part.work.gate()),
+            Work::Prepare { .. } | Work::Publish { .. } => None,
+        }
+    }
 }
 
 /// Work, and how it is run.
@@ -83,31 +108,38 @@ impl Task {
 
     /// `prepare`, `probe`, `freeze`, `scout`, `estimate`, `target` or `grade`.
     pub fn stage(&self) -> &'static str {
-        match &self.work {
+        let tranche = self.parts().find(|work| matches!(work, Work::Scout { .. }));
+        match tranche.unwrap_or(&self.work) {
             _ if self.grades => "grade",
             Work::Prepare { .. } => "prepare",
-            Work::Cells { freeze: None, .. } => "probe",
             Work::Publish { .. } => "freeze",
             Work::Scout { purpose: Purpose::Scout, .. } => "scout",
             Work::Scout { purpose: Purpose::Estimate, .. } => "estimate",
-            Work::Cells { .. } => "target",
+            work if work.gate().is_some() => "target",
+            _ => "probe",
         }
     }
 
-    /// The pair and the budgets that it measures, if it measures any.
+    /// Its work for each pair, or else its only work.
+    pub fn parts(&self) -> impl Iterator<Item = &Work> {
+        let parts = if let Work::Model { parts, .. } = &self.work { &parts[..] } else { &[] };
+        parts.iter().map(|part| &part.work).chain(parts.is_empty().then_some(&self.work))
+    }
+
+    /// Each pair that it works on, with the budgets that it begins with.
+    pub fn all_cells(&self) -> impl Iterator<Item = (&Pair, &[u32])> {
+        self.parts().filter_map(Work::cells)
+    }
+
+    /// The pair and the budgets that it measures, if it reports on one pair.
     pub fn cells(&self) -> Option<(&Pair, &[u32])> {
-        match &self.work {
-            Work::Cells { pair, budgets, .. } | Work::Scout { pair, budgets, .. } => {
-                Some((pair, budgets))
-            }
-            Work::Prepare { .. } | Work::Publish { .. } => None,
-        }
+        self.work.cells()
     }
 
     /// The model that it reads, if it reads one.
     pub fn model<'a>(&self, spec: &'a CampaignSpec) -> Option<&'a Model> {
         let name = match &self.work {
-            Work::Prepare { model } => model,
+            Work::Prepare { model } | Work::Model { model, .. } => model,
             Work::Cells { pair, .. } | Work::Scout { pair, .. } => &pair.model,
             Work::Publish { .. } => return None,
         };
@@ -121,11 +153,7 @@ impl Task {
 
     /// The hash of the freeze that must be stored before this task exists.
     pub fn gate(&self) -> Option<&str> {
-        match &self.work {
-            Work::Cells { freeze, .. } => freeze.as_deref(),
-            Work::Scout { freeze, .. } => Some(freeze),
-            Work::Prepare { .. } | Work::Publish { .. } => None,
-        }
+        self.work.gate()
     }
 }
 
@@ -139,6 +167,10 @@ impl fmt::Display for Task {
                     self.stage(),
                     budgets.iter().join(", ")
                 )
+            }
+            (Work::Model { model, .. }, None) => {
+                let benchmarks = self.all_cells().map(|(pair, _)| &pair.benchmark).join(", ");
+                write!(f, "{} {model} on {benchmarks}", self.stage())
             }
             (Work::Prepare { model }, None) => write!(f, "prepare {model}"),
             (_, None) => write!(f, "store the freeze"),

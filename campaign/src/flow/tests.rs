@@ -124,7 +124,9 @@ impl World {
                 }
             }
             Work::Publish { .. } => Report::Published,
-            Work::Scout { .. } => unreachable!("these campaigns do not scout"),
+            Work::Scout { .. } | Work::Model { .. } => {
+                unreachable!("these campaigns neither scout nor pack")
+            }
         }
     }
 
@@ -211,7 +213,7 @@ fn none_is_decided_and_widening_it_clears_that_until_the_new_cells_end() {
 
     world.spec.purchase = Purchase::None;
     assert_eq!(schedule(&world.campaign().plan(), &running, &[], 8).stop, running);
-    world.results.record_stop(&running[0], 700);
+    world.results.record_stop(&running[0], &[700]);
     assert_eq!(world.run().usage.generated_thinking_tokens, 700);
 }
 
@@ -421,7 +423,7 @@ fn no_task_starts_that_could_pass_the_token_limit() {
     assert_eq!(budgets, [&[0, 16, 32][..], &[0]]);
 
     plan.tasks().iter().for_each(|task| world.finish(task));
-    world.results.record_stop(&plan.tasks()[0], 1500);
+    world.results.record_stop(&plan.tasks()[0], &[1500]);
     let held = world.run();
     assert_eq!((held.phase, &*held.conditions[5].reason), (Phase::Suspended, "SpendLimitReached"));
     assert!(held.conditions[5].message.contains("raise it to at least 2300"), "{held:?}");

@@ -1,7 +1,7 @@
 //! The largest campaigns against the size limits of Kubernetes.
 
 use itertools::{Itertools, iproduct};
-use thinkcap_campaign::{Design, Evidence, Look, Purpose, Report, Stored};
+use thinkcap_campaign::{Design, Evidence, Look, Purpose, Report, Sampled, Stored};
 use thinkcap_crds::{CampaignStatus, Cell, CellState, limit};
 
 use crate::played::capped;
@@ -70,6 +70,23 @@ fn a_thousand_cells_of_any_shape_fit_with_the_longest_names() {
 fn a_thousand_cells_on_the_studys_budgets_leave_480_kib_for_the_spec() {
     let [_, status] = sizes(5, 3, limit::NAME_CHARS);
     assert!(status < (1536 - 480) << 10, "{status} bytes");
+}
+
+#[test]
+fn the_report_of_a_model_on_the_most_benchmarks_fits_a_termination_message() {
+    let many = 999_999_999_999;
+    let stored = Stored { budgets: u32::MAX, beyond: false, sampled: many, accepted: many };
+    let pairs =
+        vec![Sampled { stored, traces: vec![9_999_999; limit::TARGETS] }; limit::BENCHMARKS];
+    let bytes = serde_json::to_vec(&Report::Sampled { pairs, broken: None }).unwrap().len();
+    // The rest is for a breakage.
+    assert!(bytes <= 4096 - 512, "{bytes} bytes");
+}
+
+#[test]
+fn the_first_releases_report_of_a_stop_is_read() {
+    let report: Report = serde_json::from_str(r#"{"stopped":{"sampled":7}}"#).unwrap();
+    assert_eq!(report, Report::Stopped { sampled: vec![7] });
 }
 
 #[test]

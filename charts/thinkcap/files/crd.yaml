@@ -1331,11 +1331,12 @@ spec:
                     type: object
                   packing:
                     description: >-
-                      How much one Job does. By default `Cell` on a cluster and `Stage` on one
+                      How much one Job does. By default `Cell` on a cluster and `Model` on one
                       machine.
                     enum:
                     - Cell
                     - Stage
+                    - Model
                     - null
                     nullable: true
                     type: string

@@ -270,7 +270,7 @@ impl Driver<'_> {
         let job = &mut self.jobs[index];
         match result {
             Ok(Report::Stopped { sampled }) => {
-                self.results.record_stop(&task, sampled);
+                self.results.record_stop(&task, &sampled);
                 job.waiting.extend((!job.stopping).then_some(shard));
             }
             Ok(report) => {

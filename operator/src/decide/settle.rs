@@ -56,7 +56,7 @@ impl Reconcile<'_> {
                     attempt.reports.insert(pod.shard, (**report).clone());
                 }
                 Outcome::Interrupted { sampled } => {
-                    state.results.record_stop(&attempt.task, *sampled)
+                    state.results.record_stop(&attempt.task, sampled)
                 }
                 Outcome::Failed { cause, permanent } if !attempt.permanent => {
                     attempt.failures += 1;

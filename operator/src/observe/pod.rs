@@ -47,9 +47,9 @@ pub struct PodState {
 pub enum Outcome {
     /// The report is absent if it was missing or cut off.
     Succeeded(Option<Box<Report>>),
-    /// It was preempted, evicted or deleted. `sampled` is what its worker reported, or 0.
+    /// It was preempted, evicted or deleted. `sampled` is what its worker reported, if anything.
     Interrupted {
-        sampled: u64,
+        sampled: Vec<u64>,
     },
     Failed {
         cause: Cause,
@@ -62,7 +62,8 @@ impl PodState {
     pub fn ended(&self, now: Timestamp) -> Option<(Timestamp, &Outcome)> {
         let abandoned = self.deleted.filter(|_| self.scheduled.is_none() || self.is_lost(now));
         let end = self.end.as_ref().map(|(at, outcome)| (*at, outcome));
-        end.or(abandoned.map(|at| (at, &Outcome::Interrupted { sampled: 0 })))
+        static UNREPORTED: Outcome = Outcome::Interrupted { sampled: Vec::new() };
+        end.or(abandoned.map(|at| (at, &UNREPORTED)))
     }
 
     /// Its node has not stopped it, and should have.
@@ -178,7 +179,7 @@ impl Seen<'_> {
         let out_of_memory = last.is_some_and(|(_, exit)| text(&exit.reason) == "OOMKilled");
         let interrupted = || match last.and_then(|(_, exit)| report(exit)) {
             Some(Report::Stopped { sampled }) => Outcome::Interrupted { sampled },
-            _ => Outcome::Interrupted { sampled: 0 },
+            _ => Outcome::Interrupted { sampled: Vec::new() },
         };
         match code {
             _ if self.condition(names::SERVER_DEAD, "True").is_some() => {

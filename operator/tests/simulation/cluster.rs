@@ -305,7 +305,7 @@ impl Cluster {
             }
             Fate::Fails => failed(Reason::WorkerFailed),
             Fate::CannotRun => failed(Reason::CannotRun),
-            _ => Outcome::Interrupted { sampled: 0 },
+            _ => Outcome::Interrupted { sampled: Vec::new() },
         };
         match &outcome {
             Outcome::Succeeded(_) => drop(run.succeeded.insert(pod.shard)),

@@ -23,9 +23,12 @@ fn specs() -> Vec<CampaignSpec> {
     let base = grid(&["m".into()], &["long".into(), "short".into()], &[16, 64], &[128, 256]);
     let mut specs = Vec::new();
     for purchase in ["None", "Rule", "Scout", "Estimate", "All"] {
-        for execution in
-            [json!({}), json!({"packing": "Stage", "shards": 2}), json!({"parallelism": 1})]
-        {
+        for execution in [
+            json!({}),
+            json!({"packing": "Stage", "shards": 2}),
+            json!({"parallelism": 1}),
+            json!({"packing": "Model"}),
+        ] {
             let spec = merged(base.clone(), json!({"purchase": purchase, "execution": execution}));
             specs.push(serde_json::from_value(spec).unwrap());
         }

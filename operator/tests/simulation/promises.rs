@@ -34,10 +34,9 @@ struct Job {
 }
 
 fn cells(task: &Task) -> Vec<(Pair, u32)> {
-    match &task.work {
-        Work::Cells { pair, budgets, .. } => budgets.iter().map(|&b| (pair.clone(), b)).collect(),
-        _ => Vec::new(),
-    }
+    let whole =
+        task.parts().filter(|work| matches!(work, Work::Cells { .. })).filter_map(Work::cells);
+    whole.flat_map(|(pair, budgets)| budgets.iter().map(|&b| (pair.clone(), b))).collect()
 }
 
 fn state(objects: &Objects) -> Option<&OperatorState> {

@@ -17,8 +17,7 @@ impl Worker<'_> {
     ) -> anyhow::Result<Report> {
         let (design, grader) = (Design::of(&self.assignment.spec), pair.grader_version);
         let mut found = Summaries::new(design, grader, budgets.iter().copied());
-        let items = (0..pair.benchmark.pin.items).filter(|&item| self.shard().holds(item)).count();
-        self.sample(pair, &found.budgets(), (items * pair.samples().len()) as u64, &|_, _| true)?;
+        self.sample(pair, &found.budgets(), self.all_samples(pair), &|_, _| true)?;
         if let Some(ungraded) = self.grade(pair, &found.budgets(), &|_, _| true)? {
             return Ok(ungraded);
         }

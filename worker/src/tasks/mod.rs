@@ -3,6 +3,7 @@
 mod grade;
 mod identity;
 mod measure;
+mod pack;
 mod prepare;
 mod sample;
 mod tranche;
@@ -69,9 +70,7 @@ impl Worker<'_> {
         }
         if let Some(sha256) = task.gate() {
             self.store.freeze_with_hash(sha256)?;
-        } else if task
-            .cells()
-            .is_some_and(|(_, all)| all.iter().any(|&b| b > spec.budgets.probe_top()))
+        } else if task.all_cells().any(|(_, all)| all.iter().any(|&b| b > spec.budgets.probe_top()))
         {
             return Err(permanent!("a target cannot be sampled without the hash of a freeze"));
         }
@@ -81,6 +80,7 @@ impl Worker<'_> {
             Work::Scout { pair, purpose, budgets, traces, freeze } => {
                 self.tranche(&self.open(pair)?, *purpose, budgets, *traces, freeze)
             }
+            Work::Model { parts, .. } => self.pack(parts),
             Work::Publish { freeze } => {
                 let file = self.freeze_file.as_ref().context("no freeze was given to store")?;
                 let bytes = std::fs::read(file).with_context(|| file.display().to_string())?;

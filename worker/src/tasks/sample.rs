@@ -25,6 +25,12 @@ impl Worker<'_> {
         self.sample_all(std::slice::from_ref(pair), vec![order], &mut |_| Ok(None))
     }
 
+    /// How many samples this worker's items have.
+    pub(super) fn all_samples(&self, pair: &PairRecords) -> u64 {
+        let items = (0..pair.benchmark.pin.items).filter(|&item| self.shard().holds(item));
+        (items.count() * pair.samples().len()) as u64
+    }
+
     pub(super) fn in_order(&self, pair: &Arc<PairRecords>) -> anyhow::Result<Items> {
         Ok(Box::new(pair.read(self.shard())?.map(|open| (0.0, open))))
     }
@@ -62,8 +68,10 @@ impl Worker<'_> {
         };
         match Runner::new(orders, self.counters, self.stop, &load).run(then) {
             Err(error) if error.is::<Interrupted>() && self.counters.read().thinking_tokens > 0 => {
-                Err(Interrupted { sampled: self.read_back(&pairs[0], Shard::ALL, |_| {})?.sampled }
-                    .into())
+                let stored = pairs.iter().map(|pair| self.read_back(pair, Shard::ALL, |_| {}));
+                let sampled =
+                    stored.map(|stored| Ok(stored?.sampled)).collect::<anyhow::Result<_>>()?;
+                Err(Interrupted { sampled }.into())
             }
             ended => ended,
         }

@@ -29,7 +29,8 @@ fn a_stop_at_any_step_loses_no_token_of_thinking_or_of_an_answer() {
         match rig.run() {
             Ok(status) => break status,
             Err(error) => {
-                counted = counted.max(error.downcast::<Interrupted>().unwrap().sampled);
+                counted =
+                    counted.max(error.downcast::<Interrupted>().unwrap().sampled.iter().sum());
                 assert!(counted <= rig.thinking_sampled() && counted > 0);
             }
         }

@@ -7,6 +7,7 @@ mod faults;
 mod formats;
 mod identity;
 mod losses;
+mod packing;
 mod replay;
 mod reuse;
 mod rig;

@@ -28,6 +28,8 @@ pub struct Notes {
     pub steps: u32,
     /// The longest run of thinking tokens that came before any request.
     pub deepest: usize,
+    /// Of each request for thinking, in order: the thinking before it, and its trace's whole length.
+    pub asked: Vec<(usize, usize)>,
 }
 
 type Hook = Arc<dyn Fn(u32) -> anyhow::Result<()> + Send + Sync>;
@@ -131,6 +133,7 @@ impl Engine for Scripted {
             }
             let (prompt, course) = notes.courses[&request.stream];
             let tokens = self.think(&request, course, request.context.len() - prompt);
+            notes.asked.push((request.context.len() - prompt, course.thinking));
             notes.deepest = notes.deepest.max(request.context.len() - prompt + tokens.len());
             tokens
         };

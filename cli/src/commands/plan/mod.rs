@@ -6,7 +6,7 @@ mod notes;
 use anyhow::Result;
 use itertools::{Itertools, izip};
 use serde::Serialize;
-use thinkcap_campaign::{CostBound, Pair};
+use thinkcap_campaign::{CostBound, Pair, Platform};
 use thinkcap_crds::{Benchmark, CampaignSpec};
 use thinkcap_inputs::{Places, open_benchmark};
 use thinkcap_report::terminal::{ABSENT, Table, count, money, paragraph};
@@ -46,6 +46,9 @@ struct Plan {
     targets: CostBound,
     /// With the Jobs that need no GPU.
     total: CostBound,
+    /// How often a model is loaded, on a cluster and by `thinkcap run`.
+    loads: u64,
+    loads_on_one_machine: u64,
     tokens_per_second: u64,
     /// At that speed, and within the limits.
     most_gpu_hours: f64,
@@ -103,8 +106,10 @@ pub async fn run(args: Args) -> Result<()> {
             PairPlan { model: names.model, benchmark: names.benchmark, responses, probe, targets }
         });
     let pairs = pairs.collect_vec();
-    let probe = pairs.iter().map(|pair| pair.probe).sum();
-    let targets = pairs.iter().map(|pair| pair.targets).sum();
+    let (probes, targets) = pairs.iter().map(|pair| (pair.probe, pair.targets)).unzip();
+    let stages: [Vec<_>; 2] = [probes, targets];
+    let [probe, targets] = stages.each_ref().map(|stage| CostBound::of_stage(spec, stage));
+    let loads = |platform| stages.iter().map(|stage| CostBound::loads(spec, platform, stage)).sum();
     let jobs_without_gpu =
         CostBound { jobs: CostBound::jobs_without_gpu(spec), ..CostBound::default() };
     let total: CostBound = [probe, targets, jobs_without_gpu].into_iter().sum();
@@ -117,6 +122,8 @@ pub async fn run(args: Args) -> Result<()> {
         probe,
         targets,
         total,
+        loads: loads(Platform::Cluster),
+        loads_on_one_machine: loads(Platform::Machine),
         tokens_per_second,
         most_gpu_hours,
         most_cost,
@@ -210,7 +217,7 @@ impl Plan {
                 [name.into(), cells, jobs, thinking, answers, format!("{hours:.2}"), price],
             );
         }
-        let notes = notes::notes(spec).join("\n");
+        let notes = notes::notes(spec, [self.loads, self.loads_on_one_machine]).join("\n");
         [pairs.render(), stages.render(), Some(paragraph(&notes))]
             .into_iter()
             .flatten()

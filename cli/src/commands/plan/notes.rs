@@ -2,23 +2,39 @@
 
 use itertools::Itertools;
 use thinkcap_campaign::CostBound;
-use thinkcap_crds::{CampaignSpec, Purchase};
+use thinkcap_crds::{CampaignSpec, Packing, Purchase};
 use thinkcap_report::terminal::count;
 
-pub fn notes(spec: &CampaignSpec) -> Vec<String> {
+/// `loads` are those on a cluster and on one machine.
+pub fn notes(spec: &CampaignSpec, loads: [u64; 2]) -> Vec<String> {
     let without_gpu = CostBound::jobs_without_gpu(spec);
-    let jobs = format!(
+    let mut jobs = format!(
         "{without_gpu} Jobs need no GPU: one prepares each model, and one stores the freeze."
     );
+    let [on_cluster, on_machine] = loads.map(count);
+    let mut loads =
+        format!("Model loads: {on_cluster} on a cluster and {on_machine} on one machine.");
+    let execution = &spec.execution;
+    let is_packed = execution.packing == Some(Packing::Model);
+    if is_packed {
+        jobs += " Nor do each pair's own Jobs, which read its results.";
+    } else {
+        loads += " `packing: Model` loads each model twice.";
+    }
+    let in_one_load = is_packed && execution.shards == 1 && execution.max_thinking_tokens.is_none();
+    if matches!(spec.purchase, Purchase::Scout | Purchase::Estimate) && !in_one_load {
+        loads += " Tranches may add more.";
+    }
     let purchase = match spec.purchase {
         Purchase::None if spec.approved.is_empty() => "no target runs until `thinkcap buy`",
         Purchase::None => "only the approved targets will run",
         Purchase::Rule => "only the targets that the rule buys will run",
-        Purchase::Scout => "a Job a tranche is added, and only the targets that pay will run",
-        Purchase::Estimate => "only a sample of the targets' traces will run, in a Job a tranche",
+        Purchase::Scout => "tranches come first, and only the targets that pay will run",
+        Purchase::Estimate => "only a sample of the targets' traces will run, in tranches",
         Purchase::All => "every target will run",
     };
-    [vec![jobs, format!("purchase is {:?}, so {purchase}.", spec.purchase)], limits(spec)].concat()
+    let purchase = format!("purchase is {:?}, so {purchase}.", spec.purchase);
+    [vec![jobs, loads, purchase], limits(spec)].concat()
 }
 
 fn limits(spec: &CampaignSpec) -> Vec<String> {

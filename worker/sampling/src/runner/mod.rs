@@ -16,8 +16,8 @@ use crate::{Broken, Counters, Order, ThinkingFormat};
 #[derive(Debug, Default, thiserror::Error)]
 #[error("stopped by a signal, with all work saved")]
 pub struct Interrupted {
-    /// The thinking tokens that the campaign has now sampled for the pair, or 0 if it added none.
-    pub sampled: u64,
+    /// The thinking tokens that the campaign has now sampled for each pair, unless it added none.
+    pub sampled: Vec<u64>,
 }
 
 /// Loads the model of a pair. It is called when the first token is needed, and so never for work that
