@@ -25,21 +25,15 @@ impl Campaign<'_> {
         let (pairs, mut left, mut least) =
             (self.evidence(), most.saturating_sub(sampled), u64::MAX);
         tasks.retain_mut(|task| {
-            loop {
-                let bound = self.most_tokens(task, &pairs);
-                match &mut task.work {
-                    _ if bound <= left => left -= bound,
-                    Work::Cells { budgets, .. } if budgets.len() > 1 => {
-                        budgets.pop();
-                        continue;
-                    }
-                    _ => {
-                        least = least.min(bound);
-                        break false;
-                    }
-                }
-                break true;
+            while self.most_tokens(task, &pairs) > left
+                && let Work::Cells { budgets, .. } = &mut task.work
+                && budgets.len() > 1
+            {
+                budgets.pop();
             }
+            let bound = self.most_tokens(task, &pairs);
+            least = least.min(bound);
+            left.checked_sub(bound).map(|rest| left = rest).is_some()
         });
         match tasks.is_empty() {
             true => Plan::Hold(Hold::TokenLimit { needed: sampled.saturating_add(least) }),

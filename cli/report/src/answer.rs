@@ -135,7 +135,8 @@ pub fn figures(status: &CampaignStatus) -> Vec<Figure> {
     costs.chain(spent).filter(|&(_, _, size, _)| size > 0.0).map(figure).collect()
 }
 
-/// The probe's share of the targets' cost, once all are measured: that of a few pairs would pass for the whole.
+/// The probe's share of the targets' cost, once all are measured: that of a few pairs would
+/// pass for the whole.
 pub fn whole_probe_costs(findings: &Findings) -> &[ProbeCost] {
     let is_whole = findings.decisions.iter().all(|decision| decision.measured_gain.is_some());
     if is_whole { &findings.probe_costs } else { &[] }

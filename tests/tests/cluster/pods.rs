@@ -6,7 +6,7 @@ use kube::ResourceExt;
 use thinkcap_tests::Sandbox;
 
 /// Selects the pods and Jobs that can sample.
-pub const SAMPLING: &str = "thinkcap.dev/stage in (probe, scout, target)";
+pub const SAMPLING: &str = "thinkcap.dev/stage in (probe, scout, estimate, target)";
 
 pub fn pod_spec(job: &Job) -> &PodSpec {
     job.spec.as_ref().and_then(|spec| spec.template.spec.as_ref()).unwrap()
