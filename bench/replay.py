@@ -51,7 +51,7 @@ def write_inputs(args: argparse.Namespace, folder: Path) -> None:
         "benchmarks": [
             {"name": "b", "source": "items.jsonl", "grader": "integer", "prompt": "{question}", "seeds": args.seeds}
         ],
-        "budgets": {"probe": probe, "targets": budgets[len(probe) :], "answerTokens": 8},
+        "budgets": {"probe": probe, "targets": budgets[len(probe) :], "answerTokens": 16},
         "purchase": "All",
     }
     campaign = {"apiVersion": "thinkcap.dev/v1alpha1", "kind": "BudgetCampaign", "metadata": {"name": "replay"}}

@@ -168,3 +168,33 @@ async fn shards_add_up_to_the_whole_and_a_repeated_campaign_holds_no_gpu() {
     assert_eq!(calls(&again), calls(&first));
     assert!(again.findings.decisions.iter().all(|decision| decision.blind == Some(false)));
 }
+
+#[tokio::test]
+async fn a_model_on_four_benchmarks_takes_two_gpu_jobs() {
+    let Some(sandbox) = Sandbox::open("packed").await else { return };
+    sandbox.install(json!({})).await;
+    let (jobs, campaigns) =
+        (History::start(sandbox.api()).await, History::start(sandbox.api()).await);
+    let mut campaign = merged(
+        demo("packed"),
+        json!({"spec": {"purchase": "Estimate", "execution": {"packing": "Model"}}}),
+    );
+    let benchmarks = campaign["spec"]["benchmarks"].as_array_mut().unwrap();
+    let fewer = |benchmark: &serde_json::Value| {
+        let name = format!("{}-part", benchmark["name"].as_str().unwrap());
+        merged(benchmark.clone(), json!({"name": name, "limit": 8}))
+    };
+    benchmarks.extend(benchmarks.clone().iter().map(fewer));
+    sandbox.apply(&campaign).await;
+    let status = sandbox.wait_for("packed", DECIDED).await;
+
+    let on_gpus: Vec<Job> = jobs.created().into_iter().filter(|job| job_gpus(job) > 0).collect();
+    assert_eq!(
+        on_gpus.iter().map(|job| label(job, "stage")).collect::<Vec<_>>(),
+        ["probe", "estimate"]
+    );
+    assert_after_freeze(&on_gpus[1..], &campaigns);
+    assert!(status.findings.decisions[1].estimate.is_some_and(|estimate| estimate.traces > 0));
+    let shared_out: f64 = status.cells.iter().filter_map(|cell| cell.gpu_hours).sum();
+    assert!(shared_out > 0.0 && (shared_out - status.usage.gpu_hours).abs() < 1e-4);
+}

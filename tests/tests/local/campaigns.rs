@@ -26,6 +26,20 @@ async fn the_demo_buys_the_hungry_pair_and_skips_the_indifferent_one() {
 }
 
 #[tokio::test]
+async fn drafts_are_counted_and_change_no_stored_text() {
+    let run = async |drafts: &str| {
+        let desk = Desk::new(json!({"benchmarks": [benchmark("hungry", 1)], "purchase": "All"}));
+        let status = crate::status(desk.command("run").env("THINKCAP_DRAFT_TOKENS", drafts)).await;
+        let text = desk.command("export").args(["--format", "jsonl"]).ok().await;
+        desk.command("verify").ok().await;
+        (status.usage.accepted_draft_tokens, text)
+    };
+    let (off, auto, four) = tokio::join!(run("0"), run("auto"), run("4"));
+    assert!(off.0 == 0 && auto.0 > 0 && four.0 > 1000, "{:?}", [off.0, auto.0, four.0]);
+    assert!(off.1.contains("Now 0") && auto.1 == off.1 && four.1 == off.1);
+}
+
+#[tokio::test]
 async fn none_then_rule_is_an_approval_step_and_narrowing_keeps_what_was_measured() {
     let mut desk = Desk::new(json!({"purchase": "None"}));
     let approved = desk.run().await;

@@ -40,7 +40,7 @@ impl Decoder for Scripted {
             Some(model) => model.run(batch, meanwhile)?,
             None => {
                 meanwhile();
-                batch.draws.iter().map(|draw| Some((draw.seed() % 150_000) as Token)).collect()
+                vec![Some(0); batch.draws.len()]
             }
         };
         let scripts = self.scripts.lock().expect("only this thread locks it");

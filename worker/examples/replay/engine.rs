@@ -13,7 +13,7 @@ use thinkcap_torch::batch::Decoder;
 use thinkcap_torch::{Drafts, TorchEngine};
 
 use crate::decoder::{Scripted, Scripts};
-use crate::traces::{CLOSE, Trace};
+use crate::traces::{CLOSE, Trace, answer};
 
 pub struct Replay {
     engine: TorchEngine,
@@ -76,6 +76,9 @@ impl Engine for Replay {
         if request.stop.contains(&CLOSE) {
             self.script(&request);
             self.thinking.insert(request.id);
+        } else {
+            let script = [&request.context[..], &answer(&request.context, request.stream)].concat();
+            self.scripts.lock().expect("only this thread locks it").insert(request.stream, script);
         }
         self.engine.submit(request);
     }

@@ -1,8 +1,8 @@
 //! The worker of `make bench-replay`: the real one, but for the thinking that it draws.
 //!
-//! The embedded engine does all of its computation, and then each drawn token of thinking is
-//! replaced by that of a recorded trace. So random weights take the time of trained ones, and drafts
-//! meet real text. Answers are the random model's own, which no draft can guess.
+//! The embedded engine does all of its computation, and then each drawn token is replaced
+//! by that of a recorded trace. So random weights take the time of trained ones, and drafts
+//! meet real text. An answer is a box with three random digits.
 //!
 //! - `REPLAY_TRACES` names the traces, as JSON lines in gzip.
 //! - `REPLAY_LOG` names a file, to which each engine adds a line of what it did.

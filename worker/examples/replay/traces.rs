@@ -13,6 +13,18 @@ pub const CLOSE: Token = 151_668;
 /// `<think>` and a new line as ordinary text, with which the records begin.
 const OPENING: [Token; 3] = [13_708, 766, 397];
 
+/// `\boxed{`, the first of the ten digits, and `}` with the end of the turn.
+const BOX_OPENS: [Token; 3] = [59, 79_075, 90];
+const ZERO: Token = 15;
+const BOX_CLOSES: [Token; 2] = [92, 151_645];
+
+/// What follows a context that asks for an answer. A forced close has opened the box already.
+pub fn answer(context: &[Token], number: u64) -> Vec<Token> {
+    let opens = if context.ends_with(&BOX_OPENS[1..]) { &[][..] } else { &BOX_OPENS };
+    let digits = [100, 10, 1].map(|unit| ZERO + (number / unit % 10) as Token);
+    [opens, &digits, &BOX_CLOSES].concat()
+}
+
 #[derive(Clone, Deserialize)]
 pub struct Trace {
     /// The question alone.

@@ -99,3 +99,13 @@ fn a_stop_among_the_tranches_reports_each_pair_and_loses_nothing() {
     assert_eq!(rig.run().unwrap(), expected);
     assert_eq!(rig.thinking_sampled(), calm.thinking_sampled());
 }
+
+#[test]
+fn benchmarks_that_share_items_sample_them_once() {
+    let mut rig = crate::reuse::rig();
+    let again =
+        Benchmark { name: "again".into(), limit: Some(9), ..rig.spec.benchmarks[0].clone() };
+    rig.spec.benchmarks.push(again);
+    rig.run().unwrap();
+    assert_eq!((rig.thinking_sampled(), loads(&rig)), (crate::reuse::thinking_up_to(64), 2));
+}

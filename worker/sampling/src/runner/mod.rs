@@ -3,6 +3,7 @@
 mod save;
 
 use std::collections::{BTreeMap, HashMap};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use thinkcap_engine::{Progress, RequestId};
@@ -35,6 +36,10 @@ struct Active {
     traces: Vec<TraceRun>,
 }
 
+fn log_name(open: &OpenItem) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(open.log.folder())
+}
+
 pub struct Runner<'a, 'o> {
     orders: Vec<Order<'o>>,
     counters: &'a Counters,
@@ -42,6 +47,8 @@ pub struct Runner<'a, 'o> {
     load: Load<'a>,
     sampler: Option<Sampler>,
     items: BTreeMap<Place, Active>,
+    /// Who last began each item's log, by a hash of its name. Benchmarks that overlap share logs.
+    logs: HashMap<u64, Place>,
     /// With the index of the trace.
     pending: HashMap<RequestId, (Place, usize, Pending)>,
     next_id: RequestId,
@@ -65,6 +72,7 @@ impl<'a, 'o> Runner<'a, 'o> {
             load,
             sampler: None,
             items: BTreeMap::new(),
+            logs: HashMap::new(),
             pending: HashMap::new(),
             next_id: 0,
             saves: Saves::new(),
@@ -102,9 +110,12 @@ impl<'a, 'o> Runner<'a, 'o> {
                 && let Some((index, open)) = self.next_item()
             {
                 self.begin(index, open?)?;
-            } else if let Some(sampler) = &mut self.sampler {
+            } else if let Some(sampler) = self.sampler.as_mut().filter(|_| !self.pending.is_empty())
+            {
                 let progress = sampler.engine.step()?;
                 self.take(progress)?;
+            } else {
+                self.save_all()?;
             }
             for (order, Order { watch, .. }) in self.orders.iter_mut().enumerate() {
                 if let Some(breakage) = watch.as_mut().and_then(|watch| watch.check()) {
@@ -117,15 +128,32 @@ impl<'a, 'o> Runner<'a, 'o> {
     }
 
     /// The item that is likeliest to think long, so that the batch does not end on a few long traces.
+    /// One that another order is sampling waits, or its tokens would be paid for twice.
     fn next_item(&mut self) -> Option<(usize, anyhow::Result<OpenItem>)> {
         let orders = self.orders.iter_mut().enumerate();
-        let guesses = orders.filter_map(|(index, order)| Some((index, order.items.peek()?.0)));
+        let is_held = |open| {
+            self.logs.get(&log_name(open)).is_some_and(|place| self.items.contains_key(place))
+        };
+        let guesses = orders.filter_map(|(index, order)| {
+            let (guess, open) = order.items.peek()?;
+            (!open.as_ref().is_ok_and(is_held)).then_some((index, *guess))
+        });
         let (index, _) = guesses.min_by(|left, right| right.1.total_cmp(&left.1))?;
         Some((index, self.orders[index].items.next()?.1))
     }
 
-    fn begin(&mut self, index: usize, open: OpenItem) -> anyhow::Result<()> {
+    fn begin(&mut self, index: usize, mut open: OpenItem) -> anyhow::Result<()> {
+        let is_alone = self.orders.len() == 1;
         let Order { pair, budgets, chosen, watch, active, .. } = &mut self.orders[index];
+        if !is_alone
+            && self
+                .logs
+                .insert(log_name(&open), (index, open.position))
+                .is_some_and(|last| last.0 != index)
+        {
+            // It may have been read before the other order's tokens were saved.
+            open = pair.store.runtime.block_on(pair.read_item(open.position, open.item))?;
+        }
         let samples = pair.samples().filter(|&sample| chosen(&open, sample));
         watch.iter_mut().for_each(|watch| watch.begin_item(samples.clone().count()));
         let traces: Vec<_> = samples.flat_map(|s| TraceRun::all(pair, &open, s, budgets)).collect();
