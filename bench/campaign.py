@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from figures import cpu, peer_type, spread
+from figures import cpu, peer_type, ratio, spread
 from vllm_server import SERVE, Server, serve
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -24,7 +24,6 @@ BLOCKS = "--block-size=32"
 SAMPLING = {"temperature": 0.6, "top_p": 0.95, "top_k": 20}
 ENGINES = ["torch", "vllm"]
 SERVER_BACKEND = "local-completions"
-# Those that hold the model are slow to run, and are timed in the first round only.
 BACKENDS = [SERVER_BACKEND, "hf", "vllm"]
 
 
@@ -120,9 +119,9 @@ def report(ours: dict[str, list[Timing]], theirs: dict[str, list[Timing]]) -> No
             print(f"| {tool}, `{name}` | {len(runs)} | {whole} | {sampling if sides is theirs else ''} |")
     print("\n| thinkcap | Against | Times as fast | Against its sampling alone |\n|---|---|---|---|")
     for engine, backend in [("vllm", SERVER_BACKEND)] + [("torch", backend) for backend in theirs]:
-        rounds = list(zip(ours[engine], theirs[backend], strict=False))
-        whole = spread([peer.whole / run.whole for run, peer in rounds], 2)
-        sampling = spread([peer.sampling / run.whole for run, peer in rounds], 2)
+        own = [run.whole for run in ours[engine]]
+        whole = ratio([run.whole for run in theirs[backend]], own)
+        sampling = ratio([run.sampling for run in theirs[backend]], own)
         print(f"| `{engine}` | `{backend}` | {whole} | {sampling} |")
 
 
@@ -132,10 +131,11 @@ def main() -> None:
     parser.add_argument("gsm8k", type=Path, help="GSM8K's test.jsonl")
     parser.add_argument("--items", type=int, default=24)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only-server", action="store_true", help="leave out the backends that hold the model")
     args = parser.parse_args()
 
     ours: dict[str, list[Timing]] = {engine: [] for engine in ENGINES}
-    theirs: dict[str, list[Timing]] = {backend: [] for backend in BACKENDS}
+    theirs: dict[str, list[Timing]] = {backend: [] for backend in (BACKENDS[:1] if args.only_server else BACKENDS)}
     with tempfile.TemporaryDirectory() as folder, serve(MODEL, CONTEXT, BLOCKS) as server:
         bench = Bench(args.thinkcap, args.gsm8k.resolve(), args.items, server, Path(folder))
         # Downloads the model, and warms the server and the page cache.
@@ -143,8 +143,6 @@ def main() -> None:
         for seed in range(args.rounds):
             for sides, run in ((ours, bench.ours), (theirs, bench.theirs)):
                 for name, timings in sides.items():
-                    if timings and sides is theirs and name != SERVER_BACKEND:
-                        continue
                     timings.append(run(name, seed))
                     print(f"round {seed + 1}, {run.__name__}, {name}: {timings[-1]}", flush=True)
     report(ours, theirs)

@@ -11,8 +11,8 @@ def spread(values: list[float], digits: int = 0) -> str:
 
 
 def ratio(above: list[float], below: list[float]) -> str:
-    """Round by round, for the rounds that both have."""
-    return spread([one / other for one, other in zip(above, below, strict=False)], 2)
+    """Round by round."""
+    return spread([one / other for one, other in zip(above, below, strict=True)], 2)
 
 
 def cpu_field(name: str) -> str:

@@ -66,7 +66,7 @@ def run(args: argparse.Namespace, folder: Path, drafts: str) -> Run:
         log = Path(store) / "replay.jsonl"
         variables = {"THINKCAP_DRAFT_TOKENS": drafts, "REPLAY_TRACES": str(args.traces), "REPLAY_LOG": str(log)}
         dry = {"REPLAY_DRY": "1"} if args.shape == "none" else {}
-        command = [folder / "thinkcap", "run", folder / "campaign.json", "--store", store]
+        command: list[str | Path] = [folder / "thinkcap", "run", folder / "campaign.json", "--store", store]
         subprocess.run(command, env=os.environ | variables | dry, stdout=subprocess.DEVNULL, check=True)
         loads = [json.loads(line) for line in log.read_text().splitlines()]
     tokens, steps, contexts = (sum(load[count] for load in loads) for count in ("tokens", "steps", "contexts"))

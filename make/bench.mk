@@ -2,7 +2,7 @@
 LM_EVAL_VERSION := 0.4.13
 LM_EVAL = $(VLLM_ENV)/lm-eval-$(LM_EVAL_VERSION)
 # GSM8K's test.jsonl, from github.com/openai/grade-school-math.
-GSM8K ?=
+GSM8K ?= $(wildcard ../shared/data/benchmarks/gsm8k_test.jsonl)
 BENCH_OPTIONS ?=
 
 .PHONY: bench bench-campaign lm-eval
@@ -11,6 +11,7 @@ BENCH_OPTIONS ?=
 bench:
 	$(MAKE) bench-campaign
 	$(MAKE) bench-engine
+	$(if $(wildcard $(TRACES)),$(MAKE) bench-replay)
 
 bench-campaign: build lm-eval
 	$(if $(GSM8K),,$(error give GSM8K's test set as GSM8K=FILE))

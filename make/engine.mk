@@ -28,8 +28,8 @@ replay: build python
 
 bench-replay: replay
 	$(REPLAY) --drafts 4
-	$(REPLAY) --shape Qwen3-0.6B --items 1 --seeds 1 --top 4096
-	$(REPLAY) --shape Qwen3-0.6B --items 1 --seeds 2 --top 4096
+	$(REPLAY) --shape Qwen3-0.6B --items 1 --seeds 1 --top 4096 --rounds 3
+	$(REPLAY) --shape Qwen3-0.6B --items 1 --seeds 2 --top 4096 --rounds 3
 
 bench-replay-gpu: replay
 	$(REPLAY) --shape Qwen3-8B --device cuda
