@@ -22,3 +22,7 @@ lm-eval: vllm
 	test -e $(LM_EVAL) || $(VLLM_ENV)/bin/python -m pip install --quiet --no-warn-conflicts \
 	  'lm_eval[api]==$(LM_EVAL_VERSION)' accelerate
 	touch $(LM_EVAL)
+
+.PHONY: bench-million
+bench-million: build
+	$(PYTHON) bench/million.py $(BIN)/thinkcap target/million

@@ -70,8 +70,16 @@ impl<'a> Losses<'a> {
     }
 
     pub fn add(&mut self, open: &OpenItem) {
+        self.add_knowing(open, |_| false);
+    }
+
+    /// The same for a caller that has already seen some budgets to be answered.
+    pub fn add_knowing(&mut self, open: &OpenItem, is_answered: impl Fn(u32) -> bool) {
         self.probe.iter_mut().for_each(|(_, found)| found.add(self.pair, open));
-        let lacking = self.counted.iter().find(|&&budget| !self.pair.is_answered(open, budget));
+        let lacking = self
+            .counted
+            .iter()
+            .find(|&&budget| !is_answered(budget) && !self.pair.is_answered(open, budget));
         let Some(budget) = lacking else { return };
         self.lost += 1;
         if self.shown.len() < ITEMS_SHOWN {

@@ -49,8 +49,8 @@ pub struct PairRecords {
     /// The grader, with the settings that can change a verdict.
     grading: String,
     tolerance: Option<f64>,
-    items: Items,
-    seed: u32,
+    pub(crate) items: Items,
+    pub(crate) seed: u32,
     traces: Traces,
     /// The hash of the forced close.
     forced: Key,
@@ -299,7 +299,15 @@ impl PairRecords {
 
     /// A sample's answer at a budget, if the store has it.
     pub fn answer<'a>(&self, open: &'a OpenItem, sample: u32, budget: u32) -> Option<&'a Answer> {
-        let trace = self.trace_key(open, sample, budget);
+        self.answer_of(open, self.trace_key(open, sample, budget), budget)
+    }
+
+    pub(crate) fn answer_of<'a>(
+        &self,
+        open: &'a OpenItem,
+        trace: Key,
+        budget: u32,
+    ) -> Option<&'a Answer> {
         let allowed = Recount::of(budget, open.records.trace(trace), &self.model.markers)?;
         open.records.answer(self.answer_key(trace, allowed.thinking_tokens, allowed.hit_cap))
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use thinkcap_campaign::{Defect, Freeze, Pair, Response};
+use thinkcap_campaign::{Defect, Freeze, Pair};
 use thinkcap_crds::{CampaignSpec, CampaignStatus};
 use thinkcap_inputs::Question;
 
@@ -14,12 +14,14 @@ use crate::{CampaignStore, OpenItem, PairRecords, Shard, Token};
 /// One graded response.
 pub struct Row<'a> {
     pub budget: u32,
-    pub response: Response,
     pub question: &'a Question,
     /// The thinking that the answer followed.
     pub thinking: &'a [Token],
     pub answer: &'a Answer,
     pub extracted: Option<&'a str>,
+    /// Which of the item's shuffled options that is.
+    pub option: Option<u32>,
+    pub correct: bool,
     /// False if the answer ran into `answerTokens`.
     pub finished: bool,
 }
@@ -55,8 +57,9 @@ impl<'a> Rows<'a> {
         let mut counts = BTreeMap::<u32, u64>::new();
         for open in pair.read(Shard::ALL)? {
             let open = open?;
-            losses.add(&open);
             let rows = pair.rows(&open);
+            let count = |budget| rows.iter().filter(|row| row.budget == budget).count();
+            losses.add_knowing(&open, |budget| count(budget) == pair.samples().len());
             rows.iter().for_each(|row| *counts.entry(row.budget).or_default() += 1);
             take(&open, &rows)?;
         }
@@ -70,17 +73,24 @@ impl<'a> Rows<'a> {
 impl PairRecords {
     /// An item's graded responses at the campaign's budgets, by sample and then by budget.
     pub fn rows<'a>(&self, open: &'a OpenItem) -> Vec<Row<'a>> {
+        let mut shared = None;
         let row = |(sample, budget): (u32, u32)| {
-            let answer = self.answer(open, sample, budget)?;
+            // Its key takes a hash of the whole prompt, and all budgets share it.
+            let known = shared.filter(|&(of, _)| of == sample && self.shares_traces());
+            let known = known.unwrap_or_else(|| (sample, self.trace_key(open, sample, budget)));
+            let answer = self.answer_of(open, shared.insert(known).1, budget)?;
             let grade = self.stored_grade(self.grader_version, open, answer)?;
             let trace = open.records.trace(answer.trace);
+            let extracted = grade.extracted.as_deref();
             Some(Row {
                 budget,
-                response: self.response(open, sample, budget)?,
                 question: &open.questions[sample as usize],
                 thinking: trace.get(..answer.thinking_tokens as usize).unwrap_or(trace),
                 answer,
-                extracted: grade.extracted.as_deref(),
+                extracted,
+                option: extracted
+                    .and_then(|letter| open.item.option_named(self.seed, sample, letter)),
+                correct: grade.correct,
                 finished: matches!(
                     self.defect(open, budget, answer),
                     None | Some(Defect::Unclosed)

@@ -21,7 +21,7 @@ impl PairRecords {
         mut take: impl FnMut(Vec<Transcript>) -> bool,
     ) -> Result<()> {
         let mut wanted: HashMap<&str, Vec<_>> = ids.iter().map(|&id| (id, Vec::new())).collect();
-        let items = (0..).zip(self.store.items(&self.benchmark.pin.sha256)?.iter()?);
+        let items = (0..).zip(self.items.iter()?);
         let items = items.map(|(position, item)| item.map(|item| (position, item)));
         let items: Vec<_> = items
             .filter_ok(|(_, item)| wanted.contains_key(&*item.id))
@@ -41,18 +41,21 @@ impl PairRecords {
             let open = self.store.runtime.block_on(self.read_item(position, item))?;
             let (id, mut rows) = (&*open.item.id, self.rows(&open));
             rows.retain(|row| {
-                selection.has_budget(row.budget.into()) && keeps(id, row.response.sample)
+                selection.has_budget(row.budget.into()) && keeps(id, row.answer.sample)
             });
             // With independent traces, each budget has a transcript of its own.
             let traces = rows.chunk_by(|a, b| a.answer.trace == b.answer.trace).map(|rows| {
-                let sample = rows[0].response.sample;
+                let sample = rows[0].answer.sample;
                 let exact = wanted[id].iter().find(|p| p.sample.is_none_or(|own| own == sample));
                 anyhow::Ok(Transcript {
                     model: self.names.model.clone(),
                     benchmark: self.names.benchmark.clone(),
                     item: id.to_owned(),
                     sample,
-                    prompt: exact.map_or(&rows[0].question.prompt, |exact| &exact.text).clone(),
+                    prompt: exact.map_or_else(
+                        || rows[0].question.whole().into(),
+                        |exact| exact.text.clone(),
+                    ),
                     prompt_is_exact: exact.is_some(),
                     gold: rows[0].question.gold.clone(),
                     steps: self.steps(&open, rows, &tokenizer)?,
@@ -76,7 +79,7 @@ impl PairRecords {
         let thinking = decode(tokenizer, rows[rows.len() - 1].thinking)?;
         let mut shown = 0;
         let step = |same: &[Row]| {
-            let Row { answer, response, extracted, finished, .. } = &same[0];
+            let Row { answer, correct, extracted, finished, .. } = &same[0];
             // A cut may fall inside a character, which then goes to the next step.
             let cut = common_start(&thinking, &decode(tokenizer, same[0].thinking)?).max(shown);
             let is_forced = self.is_forced(answer);
@@ -90,7 +93,7 @@ impl PairRecords {
                 answer: decode(tokenizer, &[own_close, &answer.ids].concat())?,
                 finished: *finished,
                 extracted: extracted.map(str::to_owned),
-                correct: response.correct,
+                correct: *correct,
             })
         };
         rows.chunk_by(|a, b| a.answer.key == b.answer.key).map(step).collect()

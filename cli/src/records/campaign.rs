@@ -19,21 +19,21 @@ pub fn of_campaign(rows: &Rows, selection: &Selection) -> Result<Records> {
         let whole = rows.read(pair, |open, rows| {
             let hashes = hashes(open);
             for row in rows {
-                let response = row.response;
-                let (prompt, gold) = hashes[response.sample as usize];
+                let (answer, option) = (row.answer, row.option.map(|option| option.to_string()));
+                let (prompt, gold) = hashes[answer.sample as usize];
                 records.add(&Record {
                     model,
                     benchmark,
                     item: &open.item.id,
-                    sample: response.sample,
+                    sample: answer.sample,
                     budget: row.budget.into(),
-                    thinking_tokens: Some(response.thinking_tokens),
-                    hit_cap: Some(response.hit_cap),
-                    correct: response.correct,
-                    answered: Some(response.answered),
+                    thinking_tokens: Some(answer.thinking_tokens),
+                    hit_cap: Some(answer.hit_cap),
+                    correct: row.correct,
+                    answered: Some(row.extracted.is_some()),
                     finished: Some(row.finished),
-                    answer: row.extracted,
-                    answer_tokens: Some(row.answer.ids.len() as u32),
+                    answer: option.as_deref().or(row.extracted),
+                    answer_tokens: Some(answer.ids.len() as u32),
                     prompt_hash: Some(prompt),
                     gold_hash: Some(gold),
                     grader: Some(&conditions.grader),

@@ -66,3 +66,16 @@ fn a_model_that_met_only_the_easy_items_gains_nothing_by_it() {
         ["all,1.0,true", "few,1.0,false"]
     );
 }
+
+#[test]
+fn shuffled_options_vote_for_the_option_and_not_for_its_letter() {
+    let (desk, header) = (
+        Desk::new(),
+        "model,benchmark,item,sample,budget,thinking_tokens,correct,extracted,option",
+    );
+    desk.write(
+        "a.csv",
+        format!("{header}\nm,b,q,0,9,9,1,A,2\nm,b,q,1,9,9,1,B,2\nm,b,q,2,9,9,0,B,0\n"),
+    );
+    assert_eq!(desk.json(&["frontier", "a.csv"])["settings"][2]["accuracy"], 1.0);
+}

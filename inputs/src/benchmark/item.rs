@@ -139,17 +139,12 @@ impl Item {
         (Sha256::digest(asked).into(), right.map_or(&self.gold, |option| &self.shuffled[option]))
     }
 
-    /// Options are ordered by a hash, not by a generator that a later release could change.
     pub fn ask(&self, campaign_seed: u32, sample: u32) -> Question {
         let earlier = self.earlier.clone();
         if self.shuffled.is_empty() {
             return Question { earlier, prompt: self.prompt.clone(), gold: self.gold.clone() };
         }
-        let mut order: Vec<_> = (0..self.shuffled.len()).collect();
-        order.sort_by_cached_key(|option| -> [u8; 32] {
-            Sha256::digest(format!("options/1 {campaign_seed} {sample} {option} {}", self.id))
-                .into()
-        });
+        let order = self.order(campaign_seed, sample);
         let options = list(order.iter().map(|&option| &self.shuffled[option]));
         let right = order.iter().position(|&option| self.gold.starts_with(letter(option)));
         Question {
@@ -158,9 +153,43 @@ impl Item {
             gold: right.map(letter).into_iter().collect(),
         }
     }
+
+    /// Options are ordered by a hash, not by a generator that a later release could change.
+    fn order(&self, campaign_seed: u32, sample: u32) -> Vec<usize> {
+        let mut order: Vec<_> = (0..self.shuffled.len()).collect();
+        order.sort_by_cached_key(|option| -> [u8; 32] {
+            Sha256::digest(format!("options/1 {campaign_seed} {sample} {option} {}", self.id))
+                .into()
+        });
+        order
+    }
+
+    /// Which of the shuffled options a sample's letter stands for. The number is the same in every
+    /// sample.
+    pub fn option_named(&self, campaign_seed: u32, sample: u32, answer: &str) -> Option<u32> {
+        let mut order = self.order(campaign_seed, sample).into_iter().enumerate();
+        order.find(|&(at, _)| answer.starts_with(letter(at))).map(|(_, option)| option as u32)
+    }
 }
 
 fn list<'a>(options: impl IntoIterator<Item = &'a String>) -> String {
     let lines = options.into_iter().enumerate().map(|(at, text)| format!("{}) {text}", letter(at)));
     lines.collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_letter_names_the_option_that_its_own_sample_listed_under_it() {
+        let shuffled = ["red", "green", "blue"].map(String::from).to_vec();
+        let item =
+            Item { shuffled: shuffled.clone(), ..Item::new("7".into(), "".into(), "A".into()) };
+        for (sample, letter) in (0..8).flat_map(|sample| ["A", "B", "C"].map(|l| (sample, l))) {
+            let option = &shuffled[item.option_named(3, sample, letter).unwrap() as usize];
+            assert!(item.ask(3, sample).prompt.contains(&format!("{letter}) {option}")));
+        }
+        assert_eq!(item.option_named(3, 0, "D"), None);
+    }
 }

@@ -118,7 +118,7 @@ impl Run {
         self.max_tokens = self.max_tokens.or(limit.and_then(whole));
         for (ours, theirs) in [("temperature", "temperature"), ("topP", "top_p"), ("topK", "top_k")]
         {
-            if let Some(value) = settings[theirs].as_f64() {
+            if let Some(value) = score::number(&settings[theirs]) {
                 self.sampling.entry(ours).or_insert(value);
             }
         }
@@ -136,7 +136,7 @@ fn text(value: &Value) -> Option<String> {
 }
 
 fn whole(value: &Value) -> Option<u32> {
-    value.as_f64().filter(|number| number.fract() == 0.0 && *number >= 0.0).map(|n| n as u32)
+    score::number(value).filter(|number| number.fract() == 0.0 && *number >= 0.0).map(|n| n as u32)
 }
 
 /// An extracted answer, unless it is blank.

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::chat::has_finished;
 use super::tokens::Said;
-use super::{Response, Run, Sink, answer, folders};
+use super::{Response, Run, Sink, answer, folders, whole};
 use crate::table::Objects;
 
 /// A line with any of these is one of its own.
@@ -26,8 +26,8 @@ struct Line {
     #[serde(rename = "_full_generation")]
     full_generation: Option<String>,
     predicted_answer: Value,
-    num_generated_tokens: Option<u32>,
-    num_reasoning_tokens: Option<u32>,
+    num_generated_tokens: Value,
+    num_reasoning_tokens: Value,
     finish_reason: Option<String>,
     judgement: Option<String>,
     symbolic_correct: Value,
@@ -66,8 +66,8 @@ pub fn read(path: &Path, sink: &mut Sink) -> Result<()> {
         let response = Response {
             correct: sink.verdict(&metric, score)?,
             tokens: sink.tokens(&Said {
-                thinking_tokens: line.num_reasoning_tokens,
-                output_tokens: line.num_generated_tokens,
+                thinking_tokens: whole(&line.num_reasoning_tokens),
+                output_tokens: whole(&line.num_generated_tokens),
                 thinking: line.reasoning_content.as_deref(),
                 text: line.full_generation.as_deref().or(line.generation.as_deref()),
             })?,

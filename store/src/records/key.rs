@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::fmt;
 
 use crate::Token;
@@ -28,6 +29,14 @@ impl Key {
         self.0.to_be_bytes()
     }
 
+    /// As it is stored. Every line of the records has several, so this allocates nothing.
+    pub fn digits(self) -> [u8; 32] {
+        let bytes = self.bytes();
+        std::array::from_fn(|at| {
+            b"0123456789abcdef"[usize::from(bytes[at / 2] >> (4 - at % 2 * 4) & 15)]
+        })
+    }
+
     /// The random stream of whatever this key names.
     pub fn stream(self) -> u64 {
         self.0 as u64
@@ -48,7 +57,13 @@ impl Serialize for Key {
 
 impl<'de> Deserialize<'de> for Key {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = String::deserialize(deserializer)?;
-        u128::from_str_radix(&text, 16).map(Self).map_err(serde::de::Error::custom)
+        #[derive(Deserialize)]
+        struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+        let Text(text) = Text::deserialize(deserializer)?;
+        // Two halves parse several times as fast as the whole.
+        let half = |digits| u64::from_str_radix(digits, 16).ok().map(u128::from);
+        let halves = text.split_at_checked(16).filter(|(_, low)| low.len() == 16);
+        let key = halves.and_then(|(high, low)| Some(Self(half(high)? << 64 | half(low)?)));
+        key.ok_or_else(|| serde::de::Error::custom("a key is 32 hex digits"))
     }
 }

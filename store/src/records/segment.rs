@@ -37,7 +37,7 @@ pub struct Segment {
 /// Adds a line to the chain.
 fn frame(sum: &mut Key, body: &[u8]) -> Vec<u8> {
     *sum = Key::of(&[&sum.bytes(), body]);
-    [BEFORE_SUM, sum.to_string().as_bytes(), BEFORE_BODY, body, AFTER_BODY].concat()
+    [BEFORE_SUM, &sum.digits(), BEFORE_BODY, body, AFTER_BODY].concat()
 }
 
 pub fn encode(

@@ -175,10 +175,11 @@ impl Rig {
     pub fn read_rows(&self) -> anyhow::Result<Vec<(usize, u32, Response, String)>> {
         let (stored, mut found) = (Rows::open(&self.folder(), &self.spec, None)?, Vec::new());
         for pair in &stored.pairs {
-            stored.read(pair, |_, rows| {
+            stored.read(pair, |open, rows| {
                 for row in rows {
                     let item = row.question.prompt.trim_matches('#').parse()?;
-                    found.push((item, row.budget, row.response, row.answer.text.clone()));
+                    let response = pair.response(open, row.answer.sample, row.budget).unwrap();
+                    found.push((item, row.budget, response, row.answer.text.clone()));
                 }
                 Ok(())
             })?;

@@ -76,12 +76,12 @@ const COLUMNS: &[Column] = &[
     text("model", |line| Some(&line.pair.names.model)),
     text("benchmark", |line| Some(&line.pair.names.benchmark)),
     text("item", |line| Some(&line.open.item.id)),
-    number("sample", |line| Some(line.row.response.sample)),
+    number("sample", |line| Some(line.row.answer.sample)),
     number("budget", |line| Some(line.row.budget)),
-    number("thinking_tokens", |line| Some(line.row.response.thinking_tokens)),
-    number("hit_cap", |line| Some(line.row.response.hit_cap.into())),
-    number("correct", |line| Some(line.row.response.correct.into())),
-    number("answered", |line| Some(line.row.response.answered.into())),
+    number("thinking_tokens", |line| Some(line.row.answer.thinking_tokens)),
+    number("hit_cap", |line| Some(line.row.answer.hit_cap.into())),
+    number("correct", |line| Some(line.row.correct.into())),
+    number("answered", |line| Some(line.row.extracted.is_some().into())),
     number("whole", |line| Some(line.whole.into())),
     text("stage", |line| {
         Some(if line.row.budget > line.spec.budgets.probe_top() { "target" } else { "probe" })
@@ -107,6 +107,7 @@ const COLUMNS: &[Column] = &[
     text("grader", |line| Some(&line.conditions.grader)),
     text("settings", |line| Some(&line.conditions.settings)),
     number("finished", |line| Some(line.row.finished.into())),
+    number("option", |line| line.row.option),
 ];
 
 pub fn columns(with_texts: bool) -> Vec<&'static Column> {

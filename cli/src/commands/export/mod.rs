@@ -112,7 +112,7 @@ fn each_line(
                     spec: rows.spec,
                     freeze: rows.freeze.as_ref(),
                     whole: whole.contains(&row.budget),
-                    hashes: hashes[row.response.sample as usize],
+                    hashes: hashes[row.answer.sample as usize],
                     thinking: &thinking.transpose()?.unwrap_or_default(),
                     pair,
                     conditions,
