@@ -57,6 +57,7 @@ fn the_program_is_the_last_block_that_defines_the_function() {
 fn tests_that_a_script_only_defines_are_run() {
     for script in [
         "def test_it():\n    assert f() == 1",
+        "def check(a, b):\n    assert a == b\nfor _ in 'ab':\n    check(f(), 1)",
         "if __name__ == '__main__':\n    assert f() == 1",
         "import unittest\nclass It(unittest.TestCase):\n    def test(self): self.assertEqual(f(), 1)\nunittest.main()",
     ] {
@@ -111,7 +112,8 @@ fn tests_that_cannot_tell_right_from_wrong_are_an_error_and_no_verdict() {
     let script = |text: &str| task(None, Tests::Script(text.into()));
     assert!(error(&script("import no_such_package\nassert f()")).contains("no_such_package"));
     assert!(error(&script("assert f(")).contains("SyntaxError"));
-    assert!(error(&script("assert True")).contains("an empty program passes"));
+    let never_called = session().grade(&script("def test_it(fixture): assert f()"), &["f = 1"]);
+    assert!(never_called.unwrap_err().to_string().contains("an empty program passes"));
     assert!(error(&task(None, Tests::Cases(vec!["[]".into()]))).contains("there are none"));
     let wrong = Task { reference: Some("def double(x): return x".into()), ..doubling() };
     assert!(error(&wrong).contains("its own solution fails"));

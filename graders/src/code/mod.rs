@@ -50,7 +50,7 @@ impl Session {
         let mut distinct: Vec<&str> = programs.iter().flatten().map(String::as_str).collect();
         distinct.sort_unstable();
         distinct.dedup();
-        let passed = self.run(task, &distinct)?;
+        let passed = self.run_with_control(task, &distinct)?;
         let passes = |program: &str| distinct.binary_search(&program).is_ok_and(|at| passed[at]);
         Ok(programs.iter().map(|program| Grade::of(program.clone(), passes)).collect())
     }
@@ -58,14 +58,21 @@ impl Session {
     /// Fails unless the tests can tell right from wrong: they must pass the reference, if there is
     /// one, and fail a program that does nothing.
     pub fn check(&mut self, task: &Task) -> anyhow::Result<()> {
-        let programs: Vec<_> = [""].into_iter().chain(task.reference.as_deref()).collect();
-        match self.run(task, &programs)?[..] {
-            [true, ..] => Err(permanent!("an empty program passes its tests; mend them")),
-            [_, false] => Err(permanent!(
+        match self.run_with_control(task, task.reference.as_deref().as_slice())?[..] {
+            [false] => Err(permanent!(
                 "its own solution fails its tests; mend one of them, and check that they need no \
                  file, network or missing package"
             )),
             _ => Ok(()),
+        }
+    }
+
+    /// Runs an empty program too, since tests that are never called would pass every program.
+    fn run_with_control(&mut self, task: &Task, programs: &[&str]) -> anyhow::Result<Vec<bool>> {
+        let mut passed = self.run(task, &[programs, &[""]].concat())?;
+        match passed.pop() {
+            Some(false) => Ok(passed),
+            _ => Err(permanent!("an empty program passes its tests; mend them")),
         }
     }
 }

@@ -96,9 +96,6 @@ impl Sandbox {
 impl Session {
     /// Whether each program passes. After an error the session is of no more use.
     pub(super) fn run(&mut self, task: &Task, programs: &[&str]) -> anyhow::Result<Vec<bool>> {
-        if programs.is_empty() {
-            return Ok(Vec::new());
-        }
         let mut job = serde_json::to_vec(&(task, programs))?;
         job.push(b'\n');
         if self.runner.stdin.as_mut().is_none_or(|input| input.write_all(&job).is_err()) {

@@ -80,8 +80,10 @@ impl CodeColumns {
             cell("metadata").and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
         let entry = cell("entry_point").or(metadata["func_name"].as_str().map(Into::into));
         let entry = entry.map(|entry| entry.trim().to_owned());
-        let preamble =
-            cell("prompt").filter(|prompt| defines(prompt, entry.as_deref())).unwrap_or_default();
+        let preamble = cell("prompt")
+            .map(|prompt| prompt.trim_start().to_owned())
+            .filter(|prompt| defines(prompt, entry.as_deref()))
+            .unwrap_or_default();
         let reference = self.cell(row, &REFERENCES).map(Cow::into_owned);
         let lists =
             |names: [&'static str; 2]| names.into_iter().filter_map(cell).collect::<Vec<_>>();
@@ -122,7 +124,7 @@ impl CodeColumns {
         if !script.contains("assert") && !script.contains("raise") {
             return Err(row.error("its tests assert nothing; fill them in, or remove the row"));
         }
-        if !has_entry && script.contains("def check(") && !script.contains("\ncheck(") {
+        if !has_entry && script.contains("def check(") && script.matches("check(").count() == 1 {
             return Err(row.error("nothing names the function to `check`; add an `entry_point`"));
         }
         Ok(script)

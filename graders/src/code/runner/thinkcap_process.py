@@ -1,6 +1,7 @@
 """Runs a piece of work in a process of its own, under the programs' filter and limits."""
 
 import ctypes
+import gc
 import json
 import os
 import random
@@ -51,6 +52,8 @@ class Processes:
         secret = os.urandom(16)
         files = [memfd_create(name, 0) for name in (b"input", b"output", b"errors", b"proof")]
         os.pwrite(files[0], given, 0)
+        # A collection in the child would copy every page that it shares with this process.
+        gc.freeze()
         pid = os.fork()
         if pid == 0:
             try:

@@ -19,9 +19,10 @@ def serve(program_filter: bytes) -> None:
     processes = Processes(program_filter, MESSAGES_FD)
     if hasattr(sys, "set_int_max_str_digits"):
         sys.set_int_max_str_digits(0)
+    # Tests hold millions of objects and few cycles, so collecting as often as Python does would be most of the work.
+    gc.set_threshold(200_000, 100, 100)
     status = 0
     while status == 0:
-        gc.freeze()
         if os.fork() == 0:
             try:
                 do_job(processes)

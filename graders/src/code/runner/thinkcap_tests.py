@@ -60,7 +60,10 @@ def script(processes: Processes, task: Task, programs: set[str], text: str) -> s
         if line.startswith(("import ", "from ")):
             with contextlib.suppress(SyntaxError):
                 exec(compile(ast.parse(line), "tests", "exec"), {})
-    calls_check = any(line.startswith("check(") for line in text.splitlines())
+    # Parsing a long script takes longer than running it, so a count rules most out.
+    calls_check = text.count("check(") > text.count("def check(") and any(
+        isinstance(node, ast.Name) and node.id == "check" for node in ast.walk(ast.parse(text))
+    )
 
     def test(program: str, seconds: float) -> None:
         allow(seconds)
