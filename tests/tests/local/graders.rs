@@ -13,7 +13,9 @@ use crate::{Desk, benchmark, status};
 
 fn judged(endpoint: &str, items: u32) -> Value {
     let judge = json!({"endpoint": endpoint, "model": "judge"});
-    json!({"benchmarks": [merged(benchmark("hungry", 2), json!({"grader": null, "judge": judge, "limit": items}))]})
+    let judged =
+        merged(benchmark("hungry", 2), json!({"grader": null, "judge": judge, "limit": items}));
+    json!({"benchmarks": [judged], "purchase": "Scout"})
 }
 
 fn with_tasks(spec: Value) -> Desk {
@@ -70,7 +72,9 @@ async fn a_judge_that_fails_stalls_a_campaign_and_no_verdict_is_lost_or_made_up(
     let start = |verdicts| SimpleJudge::start(Ipv4Addr::LOCALHOST.into(), verdicts);
     let run = |desk: &Desk| desk.command("run").env("THINKCAP_JUDGE_API_KEY", "judge-key");
     let steady = start(usize::MAX).await;
-    let undisturbed = Desk::new(judged(&steady.endpoint, 12));
+    let mut undisturbed = Desk::new(judged(&steady.endpoint, 12));
+    // Packing changes no result, and cannot decide by verdicts that it does not have yet.
+    undisturbed.edit(json!({"execution": {"packing": "Model"}}));
     let expected = status(run(&undisturbed)).await;
     let accuracies: Vec<_> = expected.cells.iter().filter_map(|cell| cell.accuracy).collect();
     assert!(
