@@ -38,7 +38,7 @@ def worker_rate(name: str) -> str:
 
 
 def legend(labels: tuple[str, ...]) -> str:
-    return " ".join("{{" + label + "}}" for label in labels if label != "namespace")
+    return " ".join("{{" + label + "}}" for label in labels if label != "namespace" or len(labels) == 1)
 
 
 def query(expression: str, name: str) -> prometheus.Dataquery:
@@ -87,6 +87,9 @@ CAP_HITS = gauge("cell_cap_hits", CELL)
 RESPONSES = gauge("cell_responses", CELL)
 ADVICE = gauge("advice", (*CELL, "call"))
 CALLS = gauge("call_buy", (*CELL, "rule", "delta"))
+TOTAL = 'thinkcap_gpu_seconds_total{namespace=~"$namespace"}[$__range]'
+# Each replica exports the same counter, so its first and last values are taken over all of them.
+GROWTH = f"max without (instance, pod) (max_over_time({TOTAL})) - min without (instance, pod) (min_over_time({TOTAL}))"
 RECONCILES = "sum by (le) (rate(thinkcap_reconcile_duration_seconds_bucket[$__rate_interval]))"
 
 ROWS: dict[str, list[stat.Panel | timeseries.Panel | bargauge.Panel]] = {
@@ -121,6 +124,10 @@ ROWS: dict[str, list[stat.Panel | timeseries.Panel | bargauge.Panel]] = {
             },
         ),
         graph("Cells", "short", {"{{state}}": f"sum by (state) ({gauge('campaign_cells', (*CAMPAIGN, 'state'))})"}),
+    ],
+    "GPU-hours in this time range, deleted campaigns too": [
+        bars(f"By {name}", "short", f"sum by ({label}) ({GROWTH}) / 3600", (label,)).span(12)
+        for name, label in (("team", "label_team"), ("namespace", "namespace"))
     ],
     "Running workers": [
         graph(

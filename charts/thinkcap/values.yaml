@@ -6,6 +6,9 @@ namespaces: []
 # Secrets for pulling the operator's image, in the release's namespace.
 imagePullSecrets: []
 
+# The keys of the labels that go from a campaign to its pods and to thinkcap_gpu_seconds_total.
+campaignLabels: [team]
+
 crd:
   # Only one release in a cluster can own the CRD. `helm uninstall` leaves it, and so every campaign.
   install: true
@@ -35,8 +38,10 @@ operator:
   replicas: 1
   # A filter such as `info` or `thinkcap_operator=debug`.
   logLevel: info
-  # How many succeeded Jobs each campaign keeps. A Job with a failed pod is always kept.
-  jobHistory: 32
+  # How many succeeded Jobs each campaign keeps, and as many failed ones beside those that stall it.
+  jobHistory: 3
+  # A worker that makes no progress for this long is ended, and another resumes its work.
+  hangSeconds: 300
   resources:
     requests: {cpu: 50m, memory: 64Mi}
     limits: {memory: 512Mi}

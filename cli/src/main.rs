@@ -1,5 +1,12 @@
 //! The thinkcap command line.
 
+/// In place of the standard one, which ends the process when standard error is closed.
+macro_rules! eprintln {
+    ($($text:tt)*) => {{
+        let _ = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{}\n", format_args!($($text)*)));
+    }};
+}
+
 mod cluster;
 mod commands;
 mod exit;
@@ -40,7 +47,7 @@ async fn main() -> ExitCode {
     let cli = parse();
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "thinkcap=info".into());
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
-    logs.with_ansi(false).with_target(false).without_time().init();
+    logs.with_ansi(false).with_target(false).without_time().log_internal_errors(false).init();
     match cli.command.run().await {
         Err(error) if !output::Stream::was_closed() => {
             format!("error: {error:#}").lines().for_each(|line| eprintln!("{}", harmless(line)));

@@ -19,3 +19,5 @@ pub const TASK: &str = "thinkcap.dev/task";
 pub const RETRY: &str = "thinkcap.dev/retry";
 /// The key of the document in the ConfigMap that `status.freeze.configMap` names.
 pub const FREEZE_KEY: &str = "freeze.json";
+/// The key of the time at which it was made.
+pub const FROZEN_AT_KEY: &str = "frozenAt";

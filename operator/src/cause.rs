@@ -22,6 +22,9 @@ pub enum Reason {
     OutOfMemory,
     ServerFailed,
     WorkerFailed,
+    WorkerHung,
+    Interrupted,
+    KeepsBeingInterrupted,
     CannotRun,
     InputChanged,
     SummaryLost,
@@ -64,6 +67,12 @@ impl Reason {
                  engine's arguments in the chart's values"
             }
             Self::WorkerFailed => "Read the pod's log",
+            Self::WorkerHung => "Check its node and its GPU",
+            Self::Interrupted => "Its saved work is kept, and another pod goes on from there",
+            Self::KeepsBeingInterrupted => {
+                "If it was evicted, raise the memory or ephemeral-storage in the model's resources, \
+                 or set execution.cacheClaimName; if it was preempted, raise its priorityClassName"
+            }
             Self::CannotRun | Self::InputChanged => {
                 "If the experiment itself is wrong, apply a corrected campaign, which reuses the \
                  records"
@@ -76,6 +85,14 @@ impl Reason {
 impl Cause {
     pub fn mentions(&self, text: &str) -> bool {
         self.detail.contains(text)
+    }
+
+    /// What it comes to when it has happened so many times in a row.
+    pub fn repeated(&self, times: u32) -> Self {
+        Reason::KeepsBeingInterrupted.because(format!(
+            "{times} pods in a row were interrupted before they made progress; the last time, {}",
+            self.detail
+        ))
     }
 
     /// A problem that may yet heal.

@@ -14,3 +14,4 @@ pub mod observe;
 pub mod runtime;
 pub mod settings;
 pub mod state;
+pub mod totals;

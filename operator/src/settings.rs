@@ -1,10 +1,14 @@
 //! What the chart's values decide, and no campaign can.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::api::core::v1::{
     EnvVar, LocalObjectReference, PodSecurityContext, ResourceRequirements, Volume, VolumeMount,
 };
 use serde::{Deserialize, Serialize};
 use thinkcap_crds::EngineKind;
+
+use crate::observe::Owner;
 
 /// The chart's `values.yaml` describes each field.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -13,6 +17,10 @@ pub struct Settings {
     pub worker: Worker,
     pub engines: Engines,
     pub job_history: usize,
+    #[serde(default)]
+    pub campaign_labels: Vec<String>,
+    #[serde(default)]
+    pub hang_seconds: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -47,6 +55,15 @@ pub struct Server {
     pub slots: Option<u32>,
     pub run_as_group: Option<i64>,
     pub writable_root: bool,
+}
+
+impl Settings {
+    /// Those of a campaign's labels that go on its pods and its spend.
+    pub fn chosen_labels(&self, owner: &Owner) -> BTreeMap<String, String> {
+        let mut labels = owner.labels.clone();
+        labels.retain(|key, _| self.campaign_labels.contains(key));
+        labels
+    }
 }
 
 impl Engines {

@@ -36,6 +36,9 @@ pub struct OperatorState {
     pub results: Results,
     /// The GPU time of the pods that are counted.
     pub spend: Spend,
+    /// The seconds of that which an earlier campaign of this name spent.
+    #[serde(default)]
+    pub inherited: f64,
     #[serde(rename = "seal")]
     pub freeze_pin: Option<FreezePin>,
 }
@@ -57,6 +60,9 @@ pub struct Attempt {
     /// One of them said that trying again cannot help.
     #[serde(rename = "hopeless")]
     pub permanent: bool,
+    /// Pods in a row that were interrupted before they made progress.
+    #[serde(default)]
+    pub fruitless: u32,
 }
 
 /// An attempt that ended badly.
@@ -88,8 +94,8 @@ impl FreezePin {
 
 impl Attempt {
     pub fn new(task: Task) -> Self {
-        let (counted, reports) = Default::default();
-        Self { task, counted, reports, failures: 0, last_failure: None, permanent: false }
+        let (counted, reports, failures, last_failure, permanent, fruitless) = Default::default();
+        Self { task, counted, reports, failures, last_failure, permanent, fruitless }
     }
 }
 

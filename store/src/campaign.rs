@@ -14,7 +14,7 @@ use thinkcap_crds::CampaignSpec;
 use thinkcap_error::permanent;
 use tokio::runtime::Handle;
 
-use crate::objects::{create, read};
+use crate::objects::{create, read, unwritten};
 
 const FORMAT: u32 = 1;
 pub(crate) const FREEZE: &str = "freeze.json";
@@ -78,7 +78,7 @@ impl CampaignStore {
     pub(crate) fn put<T: Serialize>(&self, file: &str, value: &T) -> anyhow::Result<()> {
         let (path, bytes) = (self.path(file), to_bytes(value)?);
         let written = self.runtime.block_on(self.objects.put(&path, bytes.into()));
-        written.map(drop).with_context(|| format!("cannot write {path} to the store"))
+        written.map(drop).map_err(|error| unwritten(&path, error))
     }
 
     /// Writes a document unless it exists, and returns the one that stands.

@@ -7,6 +7,7 @@ mod campaign;
 mod capped;
 mod catalog;
 mod items;
+mod lease;
 mod losses;
 mod objects;
 mod pair;
@@ -25,6 +26,7 @@ mod verify;
 
 pub use campaign::CampaignStore;
 pub use items::Items;
+pub use lease::{Lease, RENEWAL};
 pub use losses::check_records;
 pub use pair::{OpenItem, PairRecords, Shard};
 pub use pins::{Close, GraderClose, HashedFolder, Markers, PinnedBenchmark, PinnedModel, changed};

@@ -1,6 +1,6 @@
 //! Reading and creating single objects.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Write};
 
 use anyhow::Context;
 use bytes::Bytes;
@@ -33,10 +33,41 @@ pub(crate) async fn create(
         Err(Error::AlreadyExists { .. }) => read(store, path)
             .await?
             .with_context(|| format!("{path} is being written by another worker")),
-        Err(error) => Err(error).with_context(|| {
-            format!("cannot write {path}; check that the store is reachable and has room")
-        }),
+        Err(error) => Err(unwritten(path, error)),
     }
+}
+
+/// Names the cause of a failed write, and its remedy.
+pub(crate) fn unwritten(path: &Path, error: Error) -> anyhow::Error {
+    if let Error::PermissionDenied { .. } | Error::Unauthenticated { .. } = error {
+        // The store's own words repeat the access key.
+        return permanent!(
+            "cannot write {path}: the store refuses its credentials, or they may only read; correct them"
+        );
+    }
+    let error = anyhow::Error::new(error);
+    let code = error.chain().find_map(|cause| cause.downcast_ref::<io::Error>()?.raw_os_error());
+    let cause = match code {
+        Some(libc::EACCES) => {
+            // SAFETY: `geteuid` takes no pointers, and cannot fail.
+            let user = unsafe { libc::geteuid() };
+            format!(
+                "user {user} may not write to the store's folder; run `chown -R {user}` on it, or on \
+                 a cluster give the chart's worker.podSecurityContext its owner"
+            )
+        }
+        Some(libc::EROFS) => "the store is read-only; mount it for writing".into(),
+        Some(libc::EPERM | libc::EOPNOTSUPP | libc::ENOSYS | libc::EMLINK) => {
+            "the store's file system has no hard links, which keep two workers from overwriting \
+             each other; use a disk or NFS, or for a mounted bucket give its s3://, gs:// or az:// URL"
+                .into()
+        }
+        Some(libc::ENOSPC | libc::EDQUOT) => {
+            return error.context(format!("cannot write {path}: the store is full; make room"));
+        }
+        _ => return error.context(format!("cannot write {path}; check that the store is reachable")),
+    };
+    permanent!("cannot write {path}: {cause}")
 }
 
 /// For a copy that is stored under its own hash, and can be made again from its source.
@@ -48,6 +79,22 @@ pub(crate) fn damaged_copy(path: &Path) -> anyhow::Error {
 }
 
 impl CampaignStore {
+    /// Fails unless objects can be created in the store, and only once.
+    pub fn check(&self) -> anyhow::Result<()> {
+        let path = Path::from(format!("leases/check-{}", jiff::Timestamp::now().as_nanosecond()));
+        self.create(&path, "first")?;
+        let kept = self.create(&path, "second")?;
+        let _ = self.runtime.block_on(self.objects.delete(&path));
+        anyhow::ensure!(
+            kept == "first",
+            permanent!(
+                "the store ignores conditional writes, which keep two workers from overwriting each \
+                 other; upgrade it, or use a folder"
+            )
+        );
+        Ok(())
+    }
+
     /// Copies a large file to the store, unless the object exists.
     pub(crate) fn upload(&self, path: &Path, file: &NamedTempFile) -> anyhow::Result<()> {
         let upload = async {
@@ -87,4 +134,20 @@ pub(crate) fn json_lines<T: DeserializeOwned>(
     file: &NamedTempFile,
 ) -> anyhow::Result<impl Iterator<Item = anyhow::Result<T>> + use<T>> {
     Ok(BufReader::new(file.reopen()?).lines().map(|line| Ok(serde_json::from_str(&line?)?)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_system_with_no_hard_links_is_named_and_not_tried_again() {
+        for code in [libc::EPERM, libc::EOPNOTSUPP, libc::ENOSYS] {
+            let source = Box::new(io::Error::from_raw_os_error(code));
+            let error = unwritten(&"a".into(), Error::Generic { store: "LocalFileSystem", source });
+            assert!(
+                thinkcap_error::is_permanent(&error) && error.to_string().contains("hard links")
+            );
+        }
+    }
 }

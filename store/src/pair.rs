@@ -86,6 +86,11 @@ fn grading(grader: GraderKind, benchmark: &Benchmark) -> String {
     [Some(name.to_owned()), tolerance, judge].into_iter().flatten().collect()
 }
 
+/// Names the folder of an item's records.
+fn item_key(item: &Item, first: &Question) -> Key {
+    Key::of(&[item.id.as_bytes(), first.whole().as_bytes()])
+}
+
 impl PairRecords {
     /// `None` until the pair has been prepared.
     pub(crate) fn find(
@@ -230,9 +235,20 @@ impl PairRecords {
         Grade { key: self.grade_key(thinkcap_graders::VERSION, open, answer), extracted, correct }
     }
 
+    pub(crate) fn first_item_key(&self) -> anyhow::Result<Key> {
+        let item = self.items.iter()?.next().context("the benchmark has no item")??;
+        Ok(item_key(&item, &item.ask(self.seed, 0)))
+    }
+
+    /// Whether some trace goes beyond the probe top, whoever sampled it.
+    pub fn goes_beyond(self: &Arc<Self>) -> anyhow::Result<bool> {
+        let beyond = self.read(Shard::ALL)?.map(|open| Ok(self.stored(&open?).beyond));
+        itertools::process_results(beyond, |mut beyond| beyond.any(|beyond| beyond))
+    }
+
     pub async fn read_item(&self, position: u64, item: Item) -> anyhow::Result<OpenItem> {
         let questions: Vec<_> = self.samples().map(|sample| item.ask(self.seed, sample)).collect();
-        let key = Key::of(&[item.id.as_bytes(), questions[0].whole().as_bytes()]);
+        let key = item_key(&item, &questions[0]);
         let path = Path::from(format!("records/{}/{key}", self.model.sampler));
         let (mut records, mut own, writer) = (ItemRecords::default(), Vec::new(), self.writer());
         let mut accepted = 0;

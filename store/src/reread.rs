@@ -57,7 +57,8 @@ impl Reread<'_> {
             else {
                 continue;
             };
-            let prepared = Report::Prepared { model: pin, grader, benchmarks, size: None };
+            let (size, earlier) = Default::default();
+            let prepared = Report::Prepared { model: pin, grader, benchmarks, size, earlier };
             reports.insert(0, (Work::Prepare { model: model.name.clone() }, prepared));
             for (work, report) in reports {
                 results.record(spec, &Task::without_gpu(work), &[report])?;

@@ -1,5 +1,7 @@
-//! What `thinkcap run` keeps in a campaign's folder: its GPU time, and a cache of its status.
+//! What a campaign's folder keeps of its runs: their GPU time, the time of the freeze, and a cache of
+//! the status of `thinkcap run`.
 
+use jiff::Timestamp;
 use object_store::ObjectStoreExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -10,6 +12,12 @@ use crate::campaign::FREEZE;
 use crate::{CampaignStore, reread};
 
 pub(crate) const STATE: &str = "state.json";
+const FROZEN: &str = "frozen.json";
+
+#[derive(Serialize, Deserialize)]
+struct Frozen {
+    at: Timestamp,
+}
 
 /// What `state.json` holds.
 pub enum SavedState {
@@ -55,7 +63,7 @@ impl SavedState {
     }
 }
 
-/// The GPU time of one run. Each run has its own file, so that two at once both count.
+/// The GPU time of one run or pod. Each has its own file, so that two at once both count.
 #[derive(Default, Serialize, Deserialize)]
 pub struct SpendFile {
     pub spend: Spend,
@@ -99,14 +107,25 @@ impl CampaignStore {
         }
     }
 
-    /// When the store says that the freeze was written, or else now. It stands in for the times of
-    /// a status that is lost.
-    pub fn freeze_time(&self) -> jiff::Timestamp {
-        let head = self.runtime.block_on(self.objects.head(&self.path(FREEZE)));
-        let written = head
-            .ok()
-            .and_then(|file| jiff::Timestamp::from_second(file.last_modified.timestamp()).ok());
-        written.unwrap_or_else(jiff::Timestamp::now)
+    /// Keeps the time of the freeze, unless one is kept.
+    pub fn keep_freeze_time(&self, at: Timestamp) -> anyhow::Result<()> {
+        self.pin(FROZEN, &Frozen { at }).map(drop)
+    }
+
+    /// When the freeze was made, if there is one. The first release kept no time but the file's own.
+    pub fn freeze_time(&self) -> Option<Timestamp> {
+        let written = Timestamp::from_second(self.written(FREEZE)?.as_second()).ok();
+        self.get(FROZEN).ok().flatten().map(|Frozen { at }| at).or(written)
+    }
+
+    /// When the status was last saved. `thinkcap run` saves it every few seconds.
+    pub fn state_time(&self) -> Option<Timestamp> {
+        self.written(STATE)
+    }
+
+    fn written(&self, file: &str) -> Option<Timestamp> {
+        let head = self.runtime.block_on(self.objects.head(&self.path(file))).ok()?;
+        Timestamp::from_millisecond(head.last_modified.timestamp_millis()).ok()
     }
 
     /// The status that `thinkcap run` saved, or the same from the records if that was damaged,
@@ -130,6 +149,7 @@ impl CampaignStore {
         let (freeze, platform) = (freeze.as_ref(), Platform::Machine);
         let results = &reread(self, spec, freeze, previous)?;
         let campaign = Campaign { spec, results, spend, freeze, frozen_in_status: true, platform };
-        Ok(campaign.status(&campaign.plan(), &Activity::idle(self.freeze_time()), previous))
+        let activity = Activity::idle(self.freeze_time().unwrap_or_else(Timestamp::now));
+        Ok(campaign.status(&campaign.plan(), &activity, previous))
     }
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A real one-node Kubernetes cluster that keeps its files in DIR. It needs root.
+# A real Kubernetes cluster that keeps its files in DIR. It needs root.
 #
 #   cluster.sh run DIR               print "ready", and run until standard input closes
 #   cluster.sh up DIR                run in the background until `down`
@@ -7,6 +7,7 @@
 #   cluster.sh pid DIR               print the process that holds its namespaces; fail if it is not running
 #   cluster.sh load DIR ARCHIVE...   import the image archives that are new or have changed
 #   cluster.sh enter DIR COMMAND...  run a command, such as kubectl, on the node
+#   cluster.sh second-node DIR       run another node until killed; call it from the cluster's network
 set -euo pipefail
 self=$(realpath "$0")
 action=$1
@@ -57,5 +58,14 @@ case $action in
     done
     ;;
   enter) enter "$@" ;;
+  second-node)
+    rm -rf --one-file-system "$dir/node2"
+    # The link is made once this process has a network of its own, and goes with that.
+    (
+      while [[ $(readlink /proc/self/ns/net) == "$(readlink /proc/$$/ns/net)" ]]; do sleep 0.1; done
+      ip link add node2 master cni0 up type veth peer name eth0 netns $$
+    ) &
+    exec unshare --net --mount --pid --fork --kill-child --mount-proc "${self%/*}/second-node.sh" "$dir"
+    ;;
   *) echo "unknown action: $action" >&2; exit 2 ;;
 esac

@@ -11,24 +11,10 @@ export KUBECONFIG=$dir/kubeconfig
 mkdir -p log volumes containerd kubelet
 
 isolate() {
-  # The components write to fixed paths, which clusters side by side must not share.
-  for path in /run /var/log /var/lib/kubelet /var/lib/cni; do
-    mkdir -p "$path"
-    mount -t tmpfs tmpfs "$path"
-  done
-  mount --make-rshared /
-  ip link set lo up
+  "$config/isolate.sh"
   ip link add cni0 address 02:00:0a:f4:00:01 type bridge
   ip addr add 10.244.0.1/22 dev cni0
   ip link set cni0 up
-
-  # The kubelet sets these for the whole host unless it already reads the values that it wants.
-  for setting in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/panic_on_oops=1 \
-    kernel/keys/root_maxkeys=1000000 kernel/keys/root_maxbytes=25000000; do
-    path=${setting%=*}
-    echo "${setting#*=}" >"/run/${path##*/}"
-    [[ ! -e /proc/sys/$path ]] || mount --bind "/run/${path##*/}" "/proc/sys/$path"
-  done
 }
 
 make_credentials() {

@@ -121,6 +121,11 @@ impl Node {
         assert_eq!(result, 0, "setns: {}", std::io::Error::last_os_error());
     }
 
+    /// Another node, which dies with the process.
+    pub fn second(&self) -> Run {
+        script("second-node", &self.dir)
+    }
+
     /// Runs a program among the node's mounts.
     pub fn run(&self, program: &str) -> Run {
         script("enter", &self.dir).arg(program)

@@ -38,7 +38,7 @@ impl Sandbox {
         let defaults = json!({
             "crd": {"install": false},
             "namespaces": [self.namespace],
-            "operator": {"image": "localhost/thinkcap-operator:test"},
+            "operator": {"image": "localhost/thinkcap-operator:test", "jobHistory": 32},
             "worker": {
                 "image": worker,
                 "cudaImage": worker,

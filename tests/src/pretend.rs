@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use kube::{Api, Client};
 use serde_json::{Value, json};
 use thinkcap_campaign::{
-    BenchmarkPin, Campaign, CappedTraces, Design, ModelPin, ModelSize, Pair, PairWork, Plan,
-    Platform, Report, Response, Sampled, Stored, Summary, Task, Work,
+    BenchmarkPin, Campaign, CappedTraces, Design, Earlier, ModelPin, ModelSize, Pair, PairWork,
+    Plan, Platform, Report, Response, Sampled, Spend, Stored, Summary, Task, Work,
 };
 use thinkcap_crds::{BudgetCampaign, CampaignSpec};
 use thinkcap_operator::observe::{Observed, RawCampaign};
@@ -36,9 +36,14 @@ pub struct Pretend {
     seeds: u32,
     /// The cells of which some shard is stored, with that shard and the number of shards.
     stored: BTreeSet<(Pair, u32, u32, u32)>,
-    /// The pairs with a token beyond the probe top.
-    beyond: BTreeSet<Pair>,
+    /// The same for tranches, with how many traces each has.
+    tranches: BTreeSet<(Pair, u32, u32, u64)>,
     pub published: Option<String>,
+    pub frozen_at: Option<jiff::Timestamp>,
+    /// What pods have noted of their GPU time.
+    pub spend: Spend,
+    /// Another campaign is sampling the probe.
+    pub has_rival: bool,
 }
 
 impl Pretend {
@@ -48,16 +53,25 @@ impl Pretend {
             items,
             seeds,
             stored: BTreeSet::new(),
-            beyond: BTreeSet::new(),
+            tranches: BTreeSet::new(),
             published: None,
+            frozen_at: None,
+            spend: Spend::default(),
+            has_rival: false,
         }
     }
 
     /// Does one shard of a task.
     pub fn work(&mut self, spec: &CampaignSpec, task: &Task, shard: u32) -> Report {
         let items = (shard..self.items).step_by(task.shards as usize);
-        if let Some((pair, _)) = task.cells().filter(|_| task.gate().is_some()) {
-            self.beyond.insert(pair.clone());
+        if self.has_rival && task.all_cells().next().is_some() {
+            if task.samples {
+                return Report::Busy { campaign: "rival".into() };
+            }
+            self.let_rival_finish(spec);
+        }
+        if !task.samples && !self.holds(spec, &task.work) {
+            return Report::Unsampled;
         }
         match &task.work {
             Work::Prepare { model } => self.prepare(spec, model),
@@ -76,6 +90,7 @@ impl Pretend {
                 Report::Measured { summaries, stored: self.stored(spec, pair), grader: 1 }
             }
             Work::Scout { pair, purpose, budgets, traces, freeze } => {
+                self.tranches.extend(budgets.iter().map(|&b| (pair.clone(), b, shard, *traces)));
                 let capped = self.capped(spec, pair, freeze);
                 let is_ours = |item| item % u64::from(task.shards) == u64::from(shard);
                 let look = |&budget: &u32| capped.look(*purpose, budget, *traces, is_ours);
@@ -83,6 +98,28 @@ impl Pretend {
                 Report::Scouted { looks, stored: self.stored(spec, pair), grader: 1 }
             }
         }
+    }
+
+    fn let_rival_finish(&mut self, spec: &CampaignSpec) {
+        let shards = spec.execution.shards;
+        for pair in Pair::all(spec) {
+            let cells = spec.budgets.probe.iter().flat_map(|&b| (0..shards).map(move |at| (b, at)));
+            self.stored.extend(cells.map(|(budget, shard)| (pair.clone(), budget, shard, shards)));
+        }
+        self.has_rival = false;
+    }
+
+    /// Whether the work needs no sampling.
+    pub fn holds(&self, spec: &CampaignSpec, work: &Work) -> bool {
+        let Some((pair, budgets)) = work.cells() else { return true };
+        let shards = spec.execution.shards;
+        let has = |budget, shard| {
+            let from = |traces| (pair.clone(), budget, shard, traces);
+            self.stored.contains(&(pair.clone(), budget, shard, shards))
+                || matches!(work, Work::Scout { traces, .. }
+                    if self.tranches.range(from(*traces)..from(u64::MAX)).next().is_some())
+        };
+        budgets.iter().all(|&budget| (0..shards).all(|shard| has(budget, shard)))
     }
 
     /// Unlike a real worker it stops after the first tranche, which leaves the rest to the plan.
@@ -132,9 +169,9 @@ impl Pretend {
                 Plan::Hold(_) | Plan::Done => break,
             }
         }
-        let config_map = state.config_map(&owner).expect("the state are JSON");
+        let config_map = state.config_map(&owner).expect("the state is JSON");
         let config_maps = Api::namespaced(client.clone(), &owner.namespace);
-        config_maps.create(&Default::default(), &config_map).await.expect("the state fit");
+        config_maps.create(&Default::default(), &config_map).await.expect("the state fits");
     }
 
     fn prepare(&self, spec: &CampaignSpec, model: &str) -> Report {
@@ -142,6 +179,7 @@ impl Pretend {
         let pin = BenchmarkPin { sha256: "3".repeat(64), items, seeds, options: None };
         let pairs = Pair::all(spec).filter(|pair| pair.model == model);
         Report::Prepared {
+            earlier: Earlier { frozen: self.frozen_at, spent: self.spend.of_model(spec, model) },
             size: Some(ModelSize { context: 7000, weight_bytes: self.weight_bytes }),
             model: ModelPin {
                 revision: Some("0".repeat(40)),
@@ -161,7 +199,7 @@ impl Pretend {
             (0..shards).all(|shard| has(shard, shards))
         };
         let budgets = Stored::mask(&spec.budgets, is_stored);
-        Stored { budgets, beyond: self.beyond.contains(pair), ..Stored::default() }
+        Stored { budgets, ..Stored::default() }
     }
 
     fn item(&self, spec: &CampaignSpec, pair: &Pair, item: u32, budget: u32) -> Vec<Response> {

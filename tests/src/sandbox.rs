@@ -42,12 +42,15 @@ impl Sandbox {
 
     /// The same for a test that needs the node's network or mounts, which only our own cluster offers.
     pub async fn open_on_node(name: &str) -> Option<Self> {
-        let sandbox = Self::open(name).await?;
-        if sandbox.cluster.node.is_none() {
+        Self::open(name).await.filter(Self::is_on_own_cluster)
+    }
+
+    /// Says that the test is skipped if it is not.
+    pub fn is_on_own_cluster(&self) -> bool {
+        if self.cluster.node.is_none() {
             skip(Lack::Cluster, "it needs the suite's own cluster");
-            return None;
         }
-        Some(sandbox)
+        self.cluster.node.is_some()
     }
 
     /// The same with no other test or campaign in the cluster, for an operator that serves all of it.
@@ -141,6 +144,11 @@ impl Sandbox {
     /// Runs a program, such as `mount` or `ctr`, on the node. See [`Self::open_on_node`].
     pub fn on_node(&self, program: &str) -> Run {
         self.cluster.node.as_ref().expect("opened with open_on_node").run(program)
+    }
+
+    /// Starts `node2`, which has the taint `test=second`. It dies when the child is dropped.
+    pub fn start_second_node(&self) -> tokio::process::Child {
+        self.cluster.node.as_ref().expect("opened with open_on_node").second().spawn()
     }
 
     /// `kubectl apply`, which must succeed.

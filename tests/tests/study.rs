@@ -177,7 +177,7 @@ async fn sidecar_arguments(study: &Value, folder: &Path) -> Vec<String> {
         grades: false,
         shards: 1,
     };
-    let job = json!(JobBuilder { owner, spec: &spec, settings, task, size }.job(1).unwrap());
+    let job = json!(JobBuilder { owner, spec: &spec, settings, task, size }.job(1, None).unwrap());
     let server = &job["spec"]["template"]["spec"]["initContainers"][1];
     let texts = |list: &Value| serde_json::from_value::<Vec<String>>(list.clone()).unwrap();
     let fill = |argument: String| {

@@ -6,7 +6,9 @@ mod metrics;
 mod program;
 mod progress;
 pub mod server;
+mod spend;
 mod tasks;
+mod watchdog;
 
 pub use program::main;
 pub use tasks::{EngineNeeds, Engines, Started, Worker};

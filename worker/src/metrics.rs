@@ -12,7 +12,7 @@ use thinkcap_campaign::Assignment;
 use thinkcap_campaign::Counts;
 use thinkcap_sampling::Counters;
 
-/// Serves `/metrics` in the background.
+/// Serves `/metrics` in the background, and `/healthz`, which a frozen process cannot answer.
 pub async fn serve(
     address: SocketAddr,
     assignment: &Assignment,
@@ -34,9 +34,8 @@ pub async fn serve(
     };
     let listener = tokio::net::TcpListener::bind(address).await;
     let listener = listener.with_context(|| format!("cannot serve metrics on {address}"))?;
-    tokio::spawn(
-        axum::serve(listener, axum::Router::new().route("/metrics", get(page))).into_future(),
-    );
+    let routes = axum::Router::new().route("/metrics", get(page));
+    tokio::spawn(axum::serve(listener, routes.route("/healthz", get(async || "ok"))).into_future());
     Ok(())
 }
 

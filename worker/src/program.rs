@@ -4,12 +4,13 @@ use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use anyhow::Context;
 use clap::Parser;
-use thinkcap_campaign::{Assignment, Report, exit_code};
+use thinkcap_campaign::{Assignment, HANG_SECONDS, Report, exit_code};
 use thinkcap_error::Permanent;
 use thinkcap_inputs::{Places, open_store};
 use thinkcap_sampling::{Counters, Interrupted};
@@ -17,10 +18,16 @@ use thinkcap_store::CampaignStore;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
-use crate::{Worker, describe, engines, metrics, progress};
+use crate::{Worker, describe, engines, metrics, progress, spend, watchdog};
 
 /// Even with every character escaped, a message of this length fits a termination message.
 const MESSAGE_BYTES: usize = 1800;
+
+/// How long a worker that hangs is given to save its work.
+const LAST_SAVE: Duration = Duration::from_secs(15);
+
+/// Why the watchdog stopped this process.
+static HANG: OnceLock<String> = OnceLock::new();
 
 /// Carries out one assignment of a campaign. The operator and `thinkcap run` start it.
 #[derive(Parser)]
@@ -56,6 +63,12 @@ struct Args {
     /// Print progress as JSON lines, and stop when no one reads them
     #[arg(long)]
     progress: bool,
+    /// The GPUs that this pod holds, whose time is kept in the store
+    #[arg(long, default_value_t = 0)]
+    gpus: u32,
+    /// Fail after so many seconds with no progress
+    #[arg(long, env = "THINKCAP_HANG_SECONDS", default_value_t = HANG_SECONDS)]
+    hang_seconds: u32,
     /// Only fetch the model, and make this path a link to its folder
     #[arg(long)]
     link_model: Option<PathBuf>,
@@ -77,17 +90,37 @@ pub fn main(load: engines::LoadTorch) -> ExitCode {
     }
     let args = Args::parse();
     start_logs(&args);
+    // When its terminal closes, `thinkcap run` stops its workers itself.
+    // SAFETY: the disposition is no handler.
+    unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) };
     let (report, code) = match work(&args, load) {
         Ok(None) => return ExitCode::SUCCESS,
         Ok(Some(report)) => (report, 0),
-        Err(error) => report_of(&error),
+        Err(error) => report_of(&HANG.get().map_or(error, |cause| anyhow::anyhow!(cause))),
     };
-    let written = serde_json::to_vec(&report).map(|bytes| std::fs::write(&args.report, bytes));
-    if let Ok(Ok(())) = written {
-        return code.into();
+    write_report(&args.report, &report, code).into()
+}
+
+/// Gives the exit code.
+fn write_report(file: &Path, report: &Report, code: u8) -> u8 {
+    if let Ok(Ok(())) = serde_json::to_vec(report).map(|bytes| std::fs::write(file, bytes)) {
+        return code;
     }
-    tracing::error!("cannot write the report to {}", args.report.display());
-    code.max(exit_code::RETRY).into()
+    tracing::error!("cannot write the report to {}", file.display());
+    code.max(exit_code::RETRY)
+}
+
+/// Lets the runner save its work if it still can, and then ends the process.
+fn end_hang(cause: String, stop: &AtomicBool, report_file: &Path) {
+    let (report, code) = report_of(&anyhow::anyhow!(HANG.get_or_init(|| cause)));
+    stop.store(true, Ordering::SeqCst);
+    std::thread::sleep(LAST_SAVE);
+    exit_now(write_report(report_file, &report, code));
+}
+
+fn exit_now(code: u8) {
+    // SAFETY: `_exit` takes no pointers. It runs no destructors, which other threads may be using.
+    unsafe { libc::_exit(code.into()) }
 }
 
 fn report_of(error: &anyhow::Error) -> (Report, u8) {
@@ -108,7 +141,8 @@ fn start_logs(args: &Args) {
     let usual = if args.progress { "warn,thinkcap_worker=off" } else { "warn,thinkcap=info" };
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| usual.into());
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
-    let logs = logs.with_ansi(std::io::stderr().is_terminal());
+    // Reporting that standard error is closed would abort the process.
+    let logs = logs.with_ansi(std::io::stderr().is_terminal()).log_internal_errors(false);
     if args.log == "json" { logs.json().init() } else { logs.init() }
 }
 
@@ -127,6 +161,17 @@ fn work(args: &Args, load: engines::LoadTorch) -> anyhow::Result<Option<Report>>
         runtime.block_on(metrics::serve(address, &assignment, counters.clone()))?;
     }
     let _progress = args.progress.then(|| progress::Printer::start(counters.clone(), stop.clone()));
+    if assignment.task.samples {
+        let (stop, report_file) = (stop.clone(), args.report.clone());
+        let on_hang = move |cause| end_hang(cause, &stop, &report_file);
+        watchdog::start(counters.clone(), args.hang_seconds, on_hang);
+        // A server in the same pod sees this process, and must not read its credentials.
+        #[cfg(target_os = "linux")]
+        if args.confined {
+            // SAFETY: `prctl` is given no pointer.
+            unsafe { libc::prctl(libc::PR_SET_DUMPABLE, 0) };
+        }
+    }
 
     let mut places = Places::local(Path::new(args.base.as_ref().unwrap_or(&args.store)));
     places.cache = args.cache.clone().unwrap_or(places.cache);
@@ -142,6 +187,8 @@ fn work(args: &Args, load: engines::LoadTorch) -> anyhow::Result<Option<Report>>
         counters: &counters,
         stop: &stop,
     };
+    let meter = || spend::Meter::start(worker.store.clone(), assignment.task.clone(), args.gpus);
+    let _spend = (args.gpus > 0).then(meter);
     if let Some(link) = &args.link_model {
         let folder = std::path::absolute(worker.model_folder()?)?;
         // An init container may run twice.
@@ -165,8 +212,7 @@ async fn stop_on(
     signal.recv().await;
     stop.store(true, Ordering::SeqCst);
     if !counters.read().loaded {
-        // SAFETY: `_exit` takes no pointers. It runs no destructors, which other threads may be using.
-        unsafe { libc::_exit(exit_code::INTERRUPTED.into()) }
+        exit_now(exit_code::INTERRUPTED);
     }
 }
 

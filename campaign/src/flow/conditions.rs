@@ -15,6 +15,8 @@ pub(super) struct Milestones {
     pub decided: bool,
     /// Nothing is approved, and some target may pay.
     pub needs_approval: bool,
+    /// What an edit took back of the purchase.
+    pub cancelled: Option<String>,
 }
 
 pub(super) fn conditions(
@@ -43,8 +45,9 @@ pub(super) fn conditions(
     let stall = stall.as_ref().map(|(reason, message)| (reason.as_str(), message.as_str()));
     let suspended = matches!(plan, Plan::Hold(Hold::Suspended));
     let awaiting = milestones.decided && milestones.needs_approval;
-    let state = match stall {
-        Some(stall) => stall,
+    let cancelled = milestones.cancelled.as_deref().map(|why| (condition::PURCHASE_CANCELLED, why));
+    let state = match stall.or(cancelled.filter(|_| milestones.decided)) {
+        Some(state) => state,
         None if suspended => ("Suspended", "set execution.suspend to false to resume"),
         None if awaiting => (
             condition::AWAITING_APPROVAL,
@@ -53,7 +56,7 @@ pub(super) fn conditions(
         None if milestones.decided => ("Complete", "everything that purchase allows is measured"),
         None => ("Running", "cells remain to be measured"),
     };
-    vec![
+    let always = [
         milestone(
             condition::PROBE_COMPLETE,
             milestones.probed,
@@ -71,7 +74,9 @@ pub(super) fn conditions(
         make(condition::RECONCILING, !(milestones.decided || suspended || stall.is_some()), state),
         make(condition::STALLED, stall.is_some(), state),
         make(condition::AWAITING_APPROVAL, awaiting, state),
-    ]
+    ];
+    let cancelled = cancelled.map(|state| make(condition::PURCHASE_CANCELLED, true, state));
+    always.into_iter().chain(cancelled).collect()
 }
 
 fn stall(plan: &Plan, activity: &Activity) -> Option<(String, String)> {

@@ -24,10 +24,10 @@ pub use experiment::{campaign_folder, experiment};
 pub use pack::{PairWork, Purchasing, Sampled};
 pub use plan::{Campaign, Hold, Plan, Platform};
 pub use report::{
-    BenchmarkPin, Counts, ModelPin, ModelSize, ModelTraits, Report, Stored, exit_code,
+    BenchmarkPin, Counts, Earlier, ModelPin, ModelSize, ModelTraits, Report, Stored, exit_code,
 };
 pub use results::{ReportError, Results};
-pub use retry::{AfterFailure, retries};
+pub use retry::{HANG_SECONDS, fruitless_interruptions, is_given_up, retries};
 pub use schedule::{Schedule, schedule};
 pub use spend::Spend;
 pub use status::{Activity, Problem, STATUS_VERSION};

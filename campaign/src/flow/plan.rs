@@ -177,13 +177,9 @@ impl Campaign<'_> {
         }
         self.next_cells(known, &purchases.buy, Some(freeze)).or_else(|| {
             let (pair, tranche) = (pair_of(known), purchases.tranche?);
-            let shards = self.shards(&pair);
-            Some(Task {
-                work: tranche_work(pair, tranche, freeze),
-                samples: true,
-                grades: false,
-                shards,
-            })
+            let samples = !self.results.reads_first(&pair);
+            let shards = if samples { self.shards(&pair) } else { 1 };
+            Some(Task { work: tranche_work(pair, tranche, freeze), samples, grades: false, shards })
         })
     }
 
@@ -201,8 +197,8 @@ impl Campaign<'_> {
             return None;
         }
         let pair = pair_of(known);
-        let samples =
-            !self.results.is_stored(self.spec, &pair, &budgets[..most.min(budgets.len())]);
+        let samples = !self.results.reads_first(&pair)
+            && !self.results.is_stored(self.spec, &pair, &budgets[..most.min(budgets.len())]);
         if !(samples && self.packs(freeze.is_some())) {
             budgets.truncate(most);
         }

@@ -46,6 +46,8 @@ pub enum Report {
         benchmarks: Vec<(BenchmarkPin, Stored)>,
         #[serde(default)]
         size: Option<ModelSize>,
+        #[serde(default)]
+        earlier: Earlier,
     },
     /// `summaries` is in the order of the task's budgets.
     Measured {
@@ -67,6 +69,12 @@ pub enum Report {
     Ungraded {
         stored: Stored,
     },
+    /// It sampled nothing, because another campaign is sampling the same traces.
+    Busy {
+        campaign: String,
+    },
+    /// It has no GPU, and the store lacks something that it was to read.
+    Unsampled,
     /// It stopped early, because its responses show that the measurement is broken.
     Broken {
         breakage: Breakage,
@@ -87,6 +95,14 @@ pub enum Report {
     Failed {
         message: String,
     },
+}
+
+/// What the store remembers of an earlier campaign of this name and experiment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Earlier {
+    pub frozen: Option<jiff::Timestamp>,
+    /// The model's GPU-seconds, on the probe and on the targets.
+    pub spent: [u32; 2],
 }
 
 /// Exactly which model a campaign measures.
@@ -128,8 +144,10 @@ pub struct BenchmarkPin {
     pub options: Option<u32>,
 }
 
-/// What the store holds for a pair, or for one shard of it.
+/// What the store holds for a pair, or for one shard of it. It is written as a list, so that twenty fit
+/// a report, and read as a list or by name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "(u32, bool, u64, u64)")]
 pub struct Stored {
     /// Bit `i` is set when the campaign's `i`th budget needs no more sampling.
     #[serde(rename = "stored")]
@@ -141,6 +159,12 @@ pub struct Stored {
     /// The draft tokens that its engines accepted.
     #[serde(default)]
     pub accepted: u64,
+}
+
+impl From<Stored> for (u32, bool, u64, u64) {
+    fn from(Stored { budgets, beyond, sampled, accepted }: Stored) -> Self {
+        (budgets, beyond, sampled, accepted)
+    }
 }
 
 impl Stored {

@@ -22,6 +22,9 @@ pub struct Results {
     pairs: BTreeMap<String, PairResults>,
     /// The hash of the freeze that the store holds.
     pub(super) published: Option<String>,
+    /// When the freeze was first made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub frozen_at: Option<jiff::Timestamp>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,6 +41,9 @@ pub(super) struct PairResults {
     /// Work whose answers wait for a slow grader.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ungraded: Option<Work>,
+    /// The store may hold more than is known, so tasks try with no GPU until one finds that it does not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reads_first: bool,
 }
 
 /// What is known to be stored, and is still to be read: it was measured with an earlier version of the
@@ -70,12 +76,17 @@ pub enum ReportError {
     NotWhole { budget: u32, found: u64, expected: u64 },
     #[error("{0} changed during the campaign; restore it, or apply the campaign under a new name")]
     Changed(String),
+    #[error(
+        "records that the store had are gone; restore them, or apply the campaign under a new name"
+    )]
+    Gone,
 }
 
 impl Default for Results {
     fn default() -> Self {
         let (models, benchmarks, sizes, pairs) = Default::default();
-        Self { format: 1, models, benchmarks, grader: None, sizes, pairs, published: None }
+        let (grader, published, frozen_at) = Default::default();
+        Self { format: 1, models, benchmarks, grader, sizes, pairs, published, frozen_at }
     }
 }
 
@@ -98,16 +109,30 @@ impl Results {
                 return Ok(());
             }
         }
+        if reports.iter().any(|report| matches!(report, Report::Busy { .. })) {
+            task.all_cells().for_each(|(pair, _)| self.entry(pair).reads_first = true);
+            return Ok(());
+        }
         if self.record_ungraded(task, reports) {
             return Ok(());
         }
         let recorded = match (&task.work, reports) {
+            (_, [Report::Unsampled]) => self.record_unsampled(spec, task),
             (
                 Work::Prepare { model: name },
-                [Report::Prepared { model, grader, benchmarks, size }],
+                [Report::Prepared { model, grader, benchmarks, size, earlier }],
             ) => {
                 self.sizes.extend(size.map(|size| (name.clone(), size)));
-                self.record_pins(spec, name, model, *grader, benchmarks)
+                self.record_pins(spec, name, model, *grader, benchmarks)?;
+                self.frozen_at = earlier.frozen.or(self.frozen_at);
+                // A report says which cells are stored, but not which tranches.
+                for pair in Pair::all(spec).filter(|pair| pair.model == *name) {
+                    let known = self.entry(&pair);
+                    known.reads_first |= Purpose::of(spec.purchase).is_some()
+                        && known.cells.is_empty()
+                        && (earlier.frozen.is_some() || known.stored.beyond);
+                }
+                Ok(())
             }
             (Work::Cells { pair, budgets, .. }, _) => self.record_cells(pair, budgets, reports),
             (Work::Scout { pair, budgets, .. }, _) => self.record_looks(pair, budgets, reports),
@@ -138,19 +163,29 @@ impl Results {
         }
     }
 
-    /// If a task with no GPU could not read cells that were only thought to be stored, has them
-    /// planned as needing to be sampled, and says so.
-    pub(super) fn doubt_stored(&mut self, spec: &CampaignSpec, task: &Task) -> bool {
-        let (Work::Cells { pair, budgets, .. }, false) = (&task.work, task.samples || task.grades)
-        else {
-            return false;
-        };
+    /// Has what was only thought to be stored planned as needing to be sampled.
+    fn record_unsampled(&mut self, spec: &CampaignSpec, task: &Task) -> Result<(), ReportError> {
+        let (pair, budgets) = task.cells().ok_or(ReportError::Mismatch)?;
         let known = self.entry(pair);
-        let was_measured = budgets.iter().any(|budget| known.outdated.cells.contains(budget));
-        if !was_measured {
+        let was_measured = match task.work {
+            Work::Cells { .. } => {
+                budgets.iter().any(|budget| known.outdated.cells.contains(budget))
+            }
+            _ => !known.reads_first,
+        };
+        if was_measured || task.grades {
+            return Err(ReportError::Gone);
+        }
+        if let Work::Cells { .. } = task.work {
             known.stored.budgets &= !mask(&spec.budgets, budgets);
         }
-        !was_measured
+        known.reads_first = false;
+        Ok(())
+    }
+
+    /// Some trace of the pair is now known to go beyond the probe top.
+    pub fn note_beyond(&mut self, pair: &Pair) {
+        self.entry(pair).stored.beyond = true;
     }
 
     /// For a look whose answers are in the store, but not yet their grades by today's graders.
@@ -189,6 +224,10 @@ impl Results {
 
     pub(super) fn pair(&self, pair: &Pair) -> Option<&PairResults> {
         self.pairs.get(&pair.key())
+    }
+
+    pub(super) fn reads_first(&self, pair: &Pair) -> bool {
+        self.pair(pair).is_some_and(|known| known.reads_first)
     }
 
     pub(super) fn is_stored(&self, spec: &CampaignSpec, pair: &Pair, budgets: &[u32]) -> bool {

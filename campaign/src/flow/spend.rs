@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use itertools::iproduct;
 use serde::{Deserialize, Serialize};
+use thinkcap_crds::CampaignSpec;
 
 use super::plan::pair_of;
-use super::{PairWork, Task, Work};
+use super::{Pair, PairWork, Task, Work};
 use crate::{Design, Evidence};
 
-/// The GPU time of every attempt so far. Unlike the results, it cannot be rebuilt from the store.
+/// The GPU time of every attempt so far.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spend(BTreeMap<String, Vec<Charge>>);
 
@@ -47,6 +48,36 @@ impl Spend {
             Some(old) => old.seconds += new.seconds,
             None => charges.push(new),
         }
+    }
+
+    /// A model's GPU-seconds, on the probe and on the targets.
+    pub fn of_model(&self, spec: &CampaignSpec, model: &str) -> [u32; 2] {
+        let own = self.0.iter().filter(|(key, _)| key.split('/').next() == Some(model));
+        let mut spent = [0.0; 2];
+        for Charge { budgets, parts, seconds } in own.flat_map(|(_, charges)| charges) {
+            let is_target = budgets.last() > Some(&spec.budgets.probe_top())
+                || parts.iter().any(|part| part.work.gate().is_some());
+            spent[usize::from(is_target)] += seconds;
+        }
+        spent.map(|seconds| seconds.ceil() as u32)
+    }
+
+    /// Takes over what [`Self::of_model`] gave for an earlier campaign, unless the model has spend of
+    /// its own, which includes that. Returns the seconds that it added.
+    pub fn inherit(&mut self, spec: &CampaignSpec, model: &str, spent: [u32; 2]) -> f64 {
+        if self.of_model(spec, model) != [0, 0] {
+            return 0.0;
+        }
+        let stages = [(&spec.budgets.probe, None), (&spec.budgets.targets, Some(String::new()))];
+        for ((budgets, freeze), seconds) in stages.into_iter().zip(spent) {
+            let cells =
+                |pair| Work::Cells { pair, budgets: budgets.clone(), freeze: freeze.clone() };
+            let pairs = Pair::all(spec).filter(|pair| pair.model == model);
+            let parts = pairs.map(|pair| PairWork { work: cells(pair), then: None }).collect();
+            let task = Task::without_gpu(Work::Model { model: model.to_owned(), parts });
+            self.charge(&task, seconds.into());
+        }
+        spent.map(f64::from).iter().sum()
     }
 
     pub fn gpu_hours(&self) -> f64 {

@@ -9,8 +9,8 @@ use thinkcap_crds::{
 use super::conditions::{Milestones, conditions};
 use super::plan::pair_of;
 use super::{Campaign, Hold, Plan, Task, Work};
-use crate::Evidence;
 use crate::stats::measured;
+use crate::{Evidence, Purpose};
 
 /// Raise it when the same records would give another status. A status of an earlier version that
 /// `thinkcap run` stored is then rebuilt from them.
@@ -76,7 +76,7 @@ impl Campaign<'_> {
         let freeze = previous.and_then(|status| status.freeze.clone()).or_else(|| {
             Some(FreezeRef {
                 sha256: self.freeze?.sha256().to_owned(),
-                frozen_at: Some(activity.now.clone()),
+                frozen_at: Some(self.results.frozen_at.map_or(activity.now.clone(), Time)),
                 config_map: activity.config_map.clone(),
             })
         });
@@ -92,6 +92,7 @@ impl Campaign<'_> {
             frozen: self.is_published() || (was_frozen && self.frozen_in_status),
             decided: matches!(plan, Plan::Done),
             needs_approval: is_unapproved && findings.decisions.iter().any(could_pay),
+            cancelled: previous.and_then(|previous| self.cancellation(&cells, activity, previous)),
         };
         CampaignStatus {
             observed_generation: activity.generation,
@@ -116,6 +117,36 @@ impl Campaign<'_> {
             weights: pin.weights.clone(),
             engine: model.engine,
             sampling: pin.sampling.unwrap_or(model.sampling.or(FullSampling::USUAL)),
+        })
+    }
+
+    /// Says so if the last edit of the spec took back targets that were being bought. Applying the
+    /// manifest again after `thinkcap buy` is such an edit.
+    fn cancellation(
+        &self,
+        cells: &[Cell],
+        activity: &Activity,
+        previous: &CampaignStatus,
+    ) -> Option<String> {
+        if previous.observed_generation == activity.generation {
+            let said =
+                previous.conditions.iter().find(|c| c.type_ == condition::PURCHASE_CANCELLED);
+            return Some(said?.message.clone());
+        }
+        let is_dropped = |(before, now): &(&Cell, &Cell)| {
+            matches!(before.state, CellState::Pending | CellState::Running)
+                && now.state == CellState::Skipped
+        };
+        let (dropped, purchase) =
+            (previous.cells.iter().zip(cells).filter(is_dropped).count(), self.spec.purchase);
+        // A purchase that samples also drops targets by itself.
+        let by_edit = previous.freeze.is_some() && Purpose::of(purchase).is_none();
+        (by_edit && dropped > 0).then(|| {
+            format!(
+                "an edit that left purchase at {purchase:?} stopped {dropped} unfinished target(s), \
+                 whose work is kept; if the manifest was only applied again, set purchase or \
+                 approved in it"
+            )
         })
     }
 

@@ -22,7 +22,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 
 {{/* What the operator reads at its start. */}}
 {{- define "thinkcap.settings" -}}
-{{ dict "worker" .Values.worker "engines" .Values.engines "jobHistory" .Values.operator.jobHistory | toPrettyJson }}
+{{ dict "worker" .Values.worker "engines" .Values.engines "jobHistory" .Values.operator.jobHistory "hangSeconds" .Values.operator.hangSeconds "campaignLabels" (default list .Values.campaignLabels) | toPrettyJson }}
 {{- end }}
 
 {{/* The part of a pod's spec that the operator and its uninstall hook share. */}}

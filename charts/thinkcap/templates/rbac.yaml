@@ -6,6 +6,9 @@
 - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update]}
 - {apiGroups: [""], resources: [events], verbs: [list, watch, create]}
+# Only one release at a time runs a namespace's campaigns.
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [thinkcap-campaigns], verbs: [get, update]}
 # Some clusters ask for this before an object may block the deletion of its owner.
 - {apiGroups: [thinkcap.dev], resources: [budgetcampaigns/finalizers], verbs: [update]}
 {{- end }}
@@ -15,6 +18,11 @@
   resources: [leases]
   resourceNames: [{{ include "thinkcap.fullname" . }}]
   verbs: [get, update, patch]
+- {apiGroups: [""], resources: [configmaps], verbs: [create]}
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [{{ include "thinkcap.fullname" . }}-totals]
+  verbs: [get, update]
 {{- end }}
 {{- $account := include "thinkcap.fullname" . }}
 {{- $name := include "thinkcap.clusterName" . }}

@@ -1,7 +1,10 @@
 {{- /*
 A finalizer keeps each worker pod until the operator has counted its GPU time. With the operator
 gone, this hook takes the finalizers off, so that pods and namespaces can still be deleted.
+
+`lookup` finds nothing under `helm template`, whose output is applied with no regard to hooks.
 */ -}}
+{{- if lookup "v1" "ServiceAccount" .Release.Namespace "" }}
 {{- $name := printf "%s-release" (include "thinkcap.fullname" .) }}
 {{- $hook := dict "helm.sh/hook" "post-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
 apiVersion: v1
@@ -32,3 +35,4 @@ spec:
       containers:
         - {{ include "thinkcap.container" . | indent 10 | trim }}
           args: [release]
+{{- end }}

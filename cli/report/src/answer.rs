@@ -87,7 +87,7 @@ pub fn obstacle(status: &CampaignStatus) -> Option<String> {
     let type_ = match status.phase {
         Phase::Stalled | Phase::Suspended => condition::STALLED,
         _ if status.holds(condition::AWAITING_APPROVAL) => condition::AWAITING_APPROVAL,
-        _ => return None,
+        _ => condition::PURCHASE_CANCELLED,
     };
     let found = status.conditions.iter().find(|found| found.type_ == type_)?;
     Some(format!("{}: {}", found.reason, found.message))

@@ -12,6 +12,7 @@ use kube::api::{Patch, PatchParams};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Api, Client, Config, ResourceExt};
 use thinkcap_crds::BudgetCampaign;
+use thinkcap_crds::metadata::MANAGER;
 
 use crate::exit::Exit;
 
@@ -88,11 +89,27 @@ impl Remote {
         Api::default_namespaced(self.client.clone())
     }
 
-    /// Applies a merge patch to this campaign, and not to a new one of the same name.
+    /// Applies a merge patch to this campaign, and not to a new one of the same name. It leaves no
+    /// claim on the fields, with which a server-side apply would conflict.
     pub async fn patch(&self, mut patch: serde_json::Value) -> Result<()> {
         patch["metadata"]["uid"] = self.campaign.uid().into();
-        let params = PatchParams { field_manager: Some("thinkcap".into()), ..Default::default() };
-        let patched = self.api().patch(&self.name(), &params, &Patch::Merge(patch)).await;
-        patched.map(drop).with_context(|| format!("changing campaign {}", self.name()))
+        let params = PatchParams { field_manager: Some(MANAGER.into()), ..Default::default() };
+        let (api, name) = (self.api(), self.name());
+        let changing = || format!("changing campaign {name}");
+        let mut now =
+            api.patch(&name, &params, &Patch::Merge(patch)).await.with_context(changing)?;
+        loop {
+            let mut claims = now.managed_fields().to_vec();
+            claims.retain(|claim| claim.manager.as_deref() != Some(MANAGER));
+            // An empty list would change nothing, and one empty entry clears it.
+            claims.resize(claims.len().max(1), Default::default());
+            let patch = serde_json::json!({
+                "metadata": {"resourceVersion": now.resource_version(), "managedFields": claims}
+            });
+            match api.patch(&name, &params, &Patch::Merge(patch)).await {
+                Err(kube::Error::Api(status)) if status.code == 409 => now = api.get(&name).await?,
+                patched => return patched.map(drop).with_context(changing),
+            }
+        }
     }
 }

@@ -94,7 +94,7 @@ pub async fn run(args: Args) -> Result<()> {
                 patch["spec"]["approved"] = serde_json::json!(wanted.approved);
             }
             remote.patch(patch).await?;
-            "`thinkcap status --watch` follows it"
+            "put that in its manifest too, or applying it again cancels the purchase"
         }
         Found::Local(_) => {
             edit(&args.target.campaign, &before, &wanted, &added)?;

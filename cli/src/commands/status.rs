@@ -11,10 +11,11 @@ use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::watch_object;
 use thinkcap_crds::{CampaignStatus, CellState, Phase, condition};
 use thinkcap_report::terminal::{headline, obstacle, paragraph};
+use tokio::task::block_in_place;
 
 use crate::cluster::Remote;
 use crate::exit::Exit;
-use crate::local::{Meter, Store, say};
+use crate::local::{BETWEEN_SAVES, Meter, Store, say};
 use crate::output::StatusOutput;
 use crate::target::{Found, Target};
 
@@ -25,7 +26,7 @@ pub struct Args {
     /// Show progress until the campaign is decided, and fail if it cannot go on
     #[arg(short, long)]
     watch: bool,
-    /// How long --watch waits for a campaign that is stalled or suspended with nothing running
+    /// How long --watch waits for a campaign that is stalled or suspended with nothing running, or whose run is gone
     #[arg(long, default_value_t = 30, value_name = "SECONDS", requires = "watch")]
     patience: u64,
     #[command(flatten)]
@@ -46,13 +47,7 @@ pub async fn run(args: Args) -> Result<()> {
         Some(saved) => (saved.name, saved.status),
         None => match args.target.find().await? {
             Found::Cluster(remote) => (remote.name(), watch.cluster(&remote).await?),
-            local => loop {
-                let (name, status) = local.status(&args.store)?;
-                if watch.is_over(&status) {
-                    break (name, status);
-                }
-                tokio::time::sleep(BETWEEN_LOOKS).await;
-            },
+            local => watch.local(&local, &args.store).await?,
         },
     };
     drop(watch);
@@ -93,6 +88,25 @@ impl Watch {
             say(&self.screen, &paragraph(&news));
         }
         self.said[topic] = news;
+    }
+
+    /// A run saves its status every few seconds, so one that has stopped doing so is over.
+    async fn local(&mut self, found: &Found, store: &Store) -> Result<(String, CampaignStatus)> {
+        let (mut saved, mut quiet) = (None, Duration::ZERO);
+        loop {
+            let (name, status) = found.status(store)?;
+            if self.is_over(&status) {
+                return Ok((name, status));
+            }
+            let now = block_in_place(|| anyhow::Ok(found.manifest().open(store)?.state_time()))?;
+            quiet = if now == saved { quiet + BETWEEN_LOOKS } else { Duration::ZERO };
+            if quiet >= self.patience.max(BETWEEN_SAVES * 2) {
+                self.tell(1, "No run is working on it; `thinkcap run` resumes it".into());
+                return Ok((name, status));
+            }
+            saved = now;
+            tokio::time::sleep(BETWEEN_LOOKS).await;
+        }
     }
 
     /// Outlasts a lost connection, since a campaign may run for days.

@@ -7,22 +7,23 @@ use std::time::{Duration, Instant};
 use indicatif::MultiProgress;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use thinkcap_campaign::{
-    Activity, AfterFailure, Assignment, Campaign, Freeze, Plan, Platform, Problem, Report, Results,
-    Spend, Task, Work, schedule,
+    Activity, Assignment, Campaign, Freeze, HANG_SECONDS, Pair, Plan, Platform, Problem, Report,
+    Results, Spend, Task, Work, is_given_up, schedule,
 };
 use thinkcap_crds::{CampaignStatus, FreezeRef, condition};
 use thinkcap_inputs::Places;
-use thinkcap_store::{CampaignStore, SpendFile, reread};
-use tokio::signal::unix::{SignalKind, signal};
+use thinkcap_store::{CampaignStore, PairRecords, SpendFile, reread};
 
-use super::Store;
 use super::progress::{Meter, say};
 use super::worker::{self, Event, Failure, Launcher};
+use super::{Store, signals};
 use crate::exit::Exit;
 use crate::manifest::Manifest;
 
-/// A crash loses at most this much of the count of GPU-hours.
-const BETWEEN_SAVES: Duration = Duration::from_secs(10);
+/// A crash loses at most this much of the count of GPU-hours. The status is saved as often, which shows
+/// that the run is alive.
+pub const BETWEEN_SAVES: Duration = Duration::from_secs(5);
+const TICK: Duration = Duration::from_secs(1);
 
 /// How a run ended.
 pub struct Ending {
@@ -49,6 +50,8 @@ struct Process {
     meter: Meter,
     /// How much of its time has been added to the spend.
     charged: Duration,
+    /// The ticks since it last spoke. Unlike a clock, they stop while this process is suspended.
+    silent: u32,
 }
 
 struct Driver<'a> {
@@ -66,7 +69,8 @@ struct Driver<'a> {
     own_spend: SpendFile,
     /// Names the file of its own spend.
     run: String,
-    spend_saved: Instant,
+    last_save: Instant,
+    hang_seconds: u32,
     free: Vec<Option<String>>,
     jobs: Vec<Job>,
     processes: BTreeMap<u32, Process>,
@@ -78,14 +82,13 @@ struct Driver<'a> {
 /// Runs the campaign from wherever the store says that it stands. This blocks.
 pub fn drive(campaign: &Manifest, store: &Store) -> anyhow::Result<Ending> {
     let (sender, events) = mpsc::channel();
-    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-        let (mut signal, sender) = (signal(kind)?, sender.clone());
-        tokio::spawn(
-            async move { signal.recv().await.map(|()| sender.send(Event::Signal).is_ok()) },
-        );
-    }
+    signals::forward(&sender)?;
     let (location, spec) = (store.location(), &campaign.spec);
     let store = store.create(campaign)?;
+    store.check().map_err(|error| match thinkcap_error::is_permanent(&error) {
+        true => Exit::BadInput.error(format!("{location}: {error:#}")),
+        false => error,
+    })?;
     // Only the records are believed. The saved status says how far the campaign came, and when.
     let previous = store.state()?.status();
     let freeze = store.freeze_of(previous.as_ref())?;
@@ -96,17 +99,19 @@ pub fn drive(campaign: &Manifest, store: &Store) -> anyhow::Result<Ending> {
     // A freeze that never reached the store is made again.
     status.freeze = freeze.as_ref().map(|freeze| {
         status.freeze.take().unwrap_or_else(|| {
-            let (sha256, frozen_at) = (freeze.sha256().to_owned(), Some(Time(store.freeze_time())));
+            let (sha256, frozen_at) = (freeze.sha256().to_owned(), store.freeze_time().map(Time));
             FreezeRef { sha256, frozen_at, config_map: None }
         })
     });
+    let hang_seconds = std::env::var("THINKCAP_HANG_SECONDS").ok().and_then(|s| s.parse().ok());
     let mut driver = Driver {
         launcher: Launcher::new(location, &campaign.folder, sender)?,
         screen: MultiProgress::new(),
         spend: store.spend()?,
         own_spend: SpendFile::default(),
         run: format!("{}-{}", jiff::Timestamp::now().as_millisecond(), std::process::id()),
-        spend_saved: Instant::now(),
+        last_save: Instant::now(),
+        hang_seconds: hang_seconds.unwrap_or(HANG_SECONDS),
         saved: false,
         free: worker::places(),
         jobs: Vec::new(),
@@ -121,9 +126,16 @@ pub fn drive(campaign: &Manifest, store: &Store) -> anyhow::Result<Ending> {
         freeze,
     };
     driver.reconcile()?;
+    let mut last_tick = Instant::now();
     while !driver.processes.is_empty() {
-        if driver.observe(events.recv()?)? {
+        if let Ok(event) = events.recv_timeout(TICK)
+            && driver.observe(event)?
+        {
             driver.reconcile()?;
+        }
+        if last_tick.elapsed() >= TICK {
+            last_tick = Instant::now();
+            driver.tick()?;
         }
     }
     let Driver { status, interrupted, refused, .. } = driver;
@@ -144,10 +156,7 @@ impl Driver<'_> {
 
     fn reconcile(&mut self) -> anyhow::Result<()> {
         let plan = match self.view().plan() {
-            Plan::Freeze(freeze) => {
-                self.freeze = Some(*freeze);
-                return self.reconcile();
-            }
+            Plan::Freeze(_) => return self.make_freeze(),
             plan => plan,
         };
         let running = |jobs: &[Job]| jobs.iter().map(|job| job.task.clone()).collect::<Vec<_>>();
@@ -180,6 +189,37 @@ impl Driver<'_> {
         self.launch()
     }
 
+    /// Another campaign may have bought a pair's targets since its probe, so blindness is read now.
+    fn make_freeze(&mut self) -> anyhow::Result<()> {
+        let spec = &self.campaign.spec;
+        for pair in Pair::all(spec) {
+            if PairRecords::open(&self.store, spec, &pair)?.goes_beyond()? {
+                self.results.note_beyond(&pair);
+            }
+        }
+        if let Plan::Freeze(freeze) = self.view().plan() {
+            self.freeze = Some(*freeze);
+        }
+        self.reconcile()
+    }
+
+    /// Ends the workers that are frozen, and saves what time has changed.
+    fn tick(&mut self) -> anyhow::Result<()> {
+        for (&pid, process) in &mut self.processes {
+            process.silent += 1;
+            if process.silent > self.hang_seconds {
+                worker::kill(pid);
+            }
+        }
+        if self.last_save.elapsed() < BETWEEN_SAVES {
+            return Ok(());
+        }
+        self.last_save = Instant::now();
+        self.charge();
+        self.save_spend()?;
+        self.store.save_state(&self.campaign.spec, &self.status)
+    }
+
     fn launch(&mut self) -> anyhow::Result<()> {
         for job in &mut self.jobs {
             // Grading takes no place, so the next pair is sampled meanwhile.
@@ -189,19 +229,17 @@ impl Driver<'_> {
                 let task = job.task.clone();
                 let place = if task.grades { None } else { self.free.remove(0) };
                 let assignment = Assignment::new(&self.campaign.name, &self.campaign.spec, &task);
-                let pid = self.launcher.start(
-                    &assignment,
-                    shard,
-                    place.as_deref(),
-                    self.freeze.as_ref(),
-                )?;
+                let time =
+                    self.status.freeze.as_ref().and_then(|it| Some(it.frozen_at.as_ref()?.0));
+                let freeze = self.freeze.as_ref().zip(time);
+                let pid = self.launcher.start(&assignment, shard, place.as_deref(), freeze)?;
                 let title = match task.shards {
                     1 => task.to_string(),
                     shards => format!("{task}, shard {} of {shards}", shard + 1),
                 };
                 let meter = Meter::new(&self.screen, title);
-                self.processes
-                    .insert(pid, Process { task, shard, place, meter, charged: Duration::ZERO });
+                let (charged, silent) = Default::default();
+                self.processes.insert(pid, Process { task, shard, place, meter, charged, silent });
             }
         }
         Ok(())
@@ -231,13 +269,17 @@ impl Driver<'_> {
                 Ok(true)
             }
             Event::Progress(pid, counts) => {
-                self.processes.entry(pid).and_modify(|process| process.meter.update(counts));
-                self.charge(false)?;
+                if let Some(process) = self.processes.get_mut(&pid) {
+                    process.meter.update(counts);
+                    process.silent = 0;
+                }
+                self.charge();
                 let limit = self.campaign.spec.execution.max_gpu_hours;
                 Ok(limit.is_some_and(|limit| self.spend.gpu_hours() >= limit))
             }
             Event::Ended(pid, result) => {
-                self.charge(true)?;
+                self.charge();
+                self.save_spend()?;
                 if let Some(process) = self.processes.remove(&pid) {
                     self.end(process, result);
                 }
@@ -246,7 +288,7 @@ impl Driver<'_> {
         }
     }
 
-    fn charge(&mut self, save_now: bool) -> anyhow::Result<()> {
+    fn charge(&mut self) {
         for process in self.processes.values_mut().filter(|process| process.meter.counts.gpus > 0) {
             let before = std::mem::replace(&mut process.charged, process.meter.elapsed());
             let seconds =
@@ -254,17 +296,17 @@ impl Driver<'_> {
             self.spend.charge(&process.task, seconds);
             self.own_spend.spend.charge(&process.task, seconds);
         }
-        if self.own_spend.spend.gpu_hours() > 0.0
-            && (save_now || self.spend_saved.elapsed() >= BETWEEN_SAVES)
-        {
-            self.spend_saved = Instant::now();
-            self.store.save_spend(&self.run, &self.own_spend)?;
+    }
+
+    fn save_spend(&self) -> anyhow::Result<()> {
+        match self.own_spend.spend.gpu_hours() > 0.0 {
+            true => self.store.save_spend(&self.run, &self.own_spend),
+            false => Ok(()),
         }
-        Ok(())
     }
 
     fn end(&mut self, process: Process, result: Result<Report, Failure>) {
-        let Process { task, shard, place, meter, .. } = process;
+        let Process { task, shard, place, meter, silent, .. } = process;
         self.free.extend((!task.grades).then_some(place));
         let Some(index) = self.jobs.iter().position(|job| job.task == task) else { return };
         let job = &mut self.jobs[index];
@@ -274,28 +316,28 @@ impl Driver<'_> {
                 job.waiting.extend((!job.stopping).then_some(shard));
             }
             Ok(report) => {
-                meter.finish();
+                match &report {
+                    Report::Busy { campaign } => say(
+                        &self.screen,
+                        &format!("{task}: waiting for {campaign}, which samples the same traces"),
+                    ),
+                    Report::Unsampled => {}
+                    _ => meter.finish(),
+                }
                 job.reports.insert(shard, report);
             }
             Err(_) if job.stopping => {}
-            Err(Failure { message, permanent }) => {
-                job.failures += 1;
-                match self.results.record_failure(
-                    &self.campaign.spec,
-                    &task,
-                    job.failures,
-                    permanent,
-                ) {
-                    AfterFailure::Retry => {
-                        say(&self.screen, &format!("{task}: {message}; trying again"));
-                        job.waiting.push(shard);
-                    }
-                    AfterFailure::Replan => return self.stop(&task),
-                    AfterFailure::GiveUp => {
-                        self.refused |= permanent && matches!(task.work, Work::Prepare { .. });
-                        return self.fail(&task, message);
-                    }
+            Err(Failure { mut message, permanent }) => {
+                if silent > self.hang_seconds {
+                    message = format!("the worker did not answer for {} s", self.hang_seconds);
                 }
+                job.failures += 1;
+                if is_given_up(&task, job.failures, permanent) {
+                    self.refused |= permanent && matches!(task.work, Work::Prepare { .. });
+                    return self.fail(&task, message);
+                }
+                say(&self.screen, &format!("{task}: {message}; trying again"));
+                job.waiting.push(shard);
             }
         }
         if job.reports.len() == task.shards as usize {

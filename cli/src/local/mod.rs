@@ -2,10 +2,11 @@
 
 mod driver;
 mod progress;
+mod signals;
 mod unsampled;
 mod worker;
 
-pub use driver::{Ending, drive};
+pub use driver::{BETWEEN_SAVES, Ending, drive};
 pub use progress::{Meter, say};
 use thinkcap_store::CampaignStore;
 pub use unsampled::unsampled;

@@ -6,8 +6,9 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc::Sender;
 
 use anyhow::{Context, ensure};
-use thinkcap_campaign::Counts;
-use thinkcap_campaign::{Assignment, Freeze, ModelTraits, Report, Work, exit_code};
+use jiff::Timestamp;
+use thinkcap_campaign::{Assignment, Counts, Freeze, ModelTraits, Report, Work, exit_code};
+use thinkcap_crds::metadata;
 
 /// What the driver waits for. A worker is named by its process id.
 pub enum Event {
@@ -54,7 +55,7 @@ impl Launcher {
         assignment: &Assignment,
         shard: u32,
         gpu: Option<&str>,
-        freeze: Option<&Freeze>,
+        freeze: Option<(&Freeze, Timestamp)>,
     ) -> anyhow::Result<u32> {
         let files = tempfile::tempdir()?;
         let file = |name| files.path().join(name);
@@ -64,7 +65,8 @@ impl Launcher {
         command.arg("--assignment").arg(file("assignment.json")).arg("--report").arg(&report);
         command.arg(format!("--store={}", self.store)).arg("--base").arg(&self.base);
         command.arg(format!("--shard={shard}")).arg("--progress");
-        if let (Work::Publish { .. }, Some(freeze)) = (&assignment.task.work, freeze) {
+        if let (Work::Publish { .. }, Some((freeze, time))) = (&assignment.task.work, freeze) {
+            std::fs::write(file(metadata::FROZEN_AT_KEY), time.to_string())?;
             std::fs::write(file("freeze.json"), freeze.bytes())?;
             command.arg("--freeze").arg(file("freeze.json"));
         }
@@ -107,8 +109,17 @@ fn outcome(
 
 /// Asks a worker to save its work and end.
 pub fn stop(pid: u32) {
+    send(pid, libc::SIGTERM);
+}
+
+/// Ends a worker that cannot be asked.
+pub fn kill(pid: u32) {
+    send(pid, libc::SIGKILL);
+}
+
+fn send(pid: u32, signal: libc::c_int) {
     // SAFETY: `kill` takes no pointers.
-    unsafe { libc::kill(pid as libc::pid_t, libc::SIGTERM) };
+    unsafe { libc::kill(pid as libc::pid_t, signal) };
 }
 
 /// One place for each GPU of this machine, or a single place if it has none to share out.

@@ -30,6 +30,8 @@ pub mod condition {
     pub const RECONCILING: &str = "Reconciling";
     pub const STALLED: &str = "Stalled";
     pub const AWAITING_APPROVAL: &str = "AwaitingApproval";
+    /// Present only while it holds.
+    pub const PURCHASE_CANCELLED: &str = "PurchaseCancelled";
 }
 
 /// How far a campaign has come, and what it has found.

@@ -71,6 +71,9 @@ impl<'a> Reconcile<'a> {
         made: Box<Freeze>,
         taken: bool,
     ) -> GatedPlan {
+        let in_status = self.owner.status.as_ref().and_then(|status| status.freeze.as_ref());
+        let in_status = in_status.and_then(|freeze| Some(freeze.frozen_at.as_ref()?.0));
+        state.results.frozen_at.get_or_insert(in_status.unwrap_or(self.view.now));
         let freeze_pin = state.freeze_pin.get_or_insert_with(|| FreezePin::of(self.spec, &made));
         if freeze_pin.sha256 != made.sha256() {
             let message = format!(

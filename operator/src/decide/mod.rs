@@ -42,13 +42,16 @@ pub struct NeedsFreshView;
 #[derive(Debug, Default)]
 pub struct Decision {
     pub state: Option<StateWrite>,
-    pub freeze: Option<Arc<Freeze>>,
+    /// With the time at which it was first made.
+    pub freeze: Option<(Arc<Freeze>, Timestamp)>,
     /// These may be sent in any order, and any of them may fail.
     pub writes: Vec<Write>,
     /// What deserves an Event, unless it was in the last decision too.
     pub events: Vec<NewEvent>,
     /// When to decide again, if no object changes before then.
     pub again_in: Option<SignedDuration>,
+    /// The campaign's GPU-seconds, and how many of them an earlier campaign of its name spent.
+    pub spent: Option<[f64; 2]>,
 }
 
 #[derive(Debug)]
@@ -64,6 +67,8 @@ pub enum Write {
         serial: u64,
         task: Task,
         size: Option<ModelSize>,
+        /// In seconds.
+        deadline: Option<i64>,
     },
     /// Replaces the status, if the campaign is still as it was seen.
     Status(Box<CampaignStatus>),
@@ -128,7 +133,7 @@ impl<'a> Reconcile<'a> {
             return Ok(decision);
         }
         let mut decision = Decision::default();
-        let jobless = self.settle(&mut state)?;
+        let jobless = self.settle(&mut state, &mut decision.events)?;
         let spend = self.spend(&state);
         let gated = self.gated_plan(&mut state, &spend)?;
         self.forget_failures(&mut state, &gated.plan);
@@ -139,7 +144,8 @@ impl<'a> Reconcile<'a> {
         decision.again_in = self.next_look(&state);
         self.report(&state, &spend, &gated, problems, &mut decision);
 
-        decision.freeze = gated.freeze.filter(|_| gated.is_new);
+        decision.freeze = gated.freeze.filter(|_| gated.is_new).zip(state.results.frozen_at);
+        decision.spent = Some([spend.gpu_hours() * 3600.0, state.inherited]);
         if stored != Some(&state) {
             let over = record.map(|record| record.version.clone());
             decision.state = Some(StateWrite { state, over });
@@ -189,15 +195,12 @@ impl<'a> Reconcile<'a> {
         let blocked_config = state.failed.iter().filter(|failure| failure.blocked_config.is_some());
         let blocked_config: Vec<_> = blocked_config.map(|failure| failure.task.clone()).collect();
         let next = schedule(plan, &state.tasks(), &blocked_config, self.spec.execution.parallelism);
+        let mut new = Vec::new();
         state.attempts.retain(|&serial, Attempt { task, .. }| {
-            let wanted = !next.stop.contains(task);
+            let wanted = !next.stop.contains(task) && !blocked_config.contains(task);
             if jobless.contains(&serial) {
                 if wanted && self.view.refusal(&self.owner.prefix.job(task, serial)).is_none() {
-                    writes.push(Write::CreateJob {
-                        serial,
-                        task: task.clone(),
-                        size: state.results.size(self.spec, task),
-                    });
+                    new.push((serial, task.clone()));
                 }
                 return wanted;
             }
@@ -216,9 +219,14 @@ impl<'a> Reconcile<'a> {
         for task in next.start {
             state.serial += 1;
             state.attempts.insert(state.serial, Attempt::new(task.clone()));
-            let size = state.results.size(self.spec, &task);
-            writes.push(Write::CreateJob { serial: state.serial, task, size });
+            new.push((state.serial, task));
         }
+        writes.extend(new.into_iter().map(|(serial, task)| Write::CreateJob {
+            serial,
+            size: state.results.size(self.spec, &task),
+            deadline: self.deadline(state, &task),
+            task,
+        }));
     }
 
     fn stop(self, serial: u64, writes: &mut Vec<Write>) {
@@ -247,11 +255,16 @@ impl<'a> Reconcile<'a> {
         let closed = (objects.jobs.values())
             .filter(|job| !job.deleting && self.serial(&job.origin).is_some_and(is_closed));
         let strays = closed.clone().filter(|job| job.end.is_none());
-        let mut clean: Vec<_> =
-            closed.filter(|job| job.end == Some(JobEnd::Complete) && !job.has_failures).collect();
-        clean.sort_by_key(|job| job.origin.serial);
-        let old = clean.into_iter().rev().skip(self.settings.job_history);
-        writes.extend(strays.chain(old).cloned().map(Write::DeleteJob));
+        writes.extend(strays.cloned().map(Write::DeleteJob));
+        let mut ended: Vec<_> = closed.filter(|job| job.end.is_some()).collect();
+        ended.sort_by_key(|job| std::cmp::Reverse(job.origin.serial));
+        let is_clean =
+            |job: &&Arc<JobState>| job.end == Some(JobEnd::Complete) && !job.has_failures;
+        let (clean, failed): (Vec<_>, Vec<_>) = ended.into_iter().partition(is_clean);
+        let history = self.settings.job_history;
+        // The logs of work that waits for a person stay.
+        let failed = failed.into_iter().skip(history + state.failed.len());
+        writes.extend(clean.into_iter().skip(history).chain(failed).cloned().map(Write::DeleteJob));
     }
 
     fn serial(self, origin: &Origin) -> Option<u64> {

@@ -26,6 +26,11 @@ impl NewEvent {
         Self { warning, reason, subject: String::new(), message }
     }
 
+    /// Of something that happened, which only one decision sees.
+    pub(super) fn once(reason: &str, subject: &str, message: String) -> Self {
+        Self { warning: false, reason: reason.into(), subject: subject.into(), message }
+    }
+
     fn about(problem: &Problem) -> Self {
         let task = problem.task.as_ref().map(ToString::to_string).unwrap_or_default();
         Self {
@@ -68,9 +73,10 @@ impl Reconcile<'_> {
             let is_milestone =
                 [condition::PROBE_COMPLETE, condition::FORECAST_FROZEN, condition::DECIDED]
                     .contains(&now.type_.as_str());
-            if is_milestone && now.status == "True" && !before.is_some_and(|s| s.holds(&now.type_))
-            {
-                decision.events.push(NewEvent::of(now, &now.type_, false));
+            let is_warning = now.type_ == condition::PURCHASE_CANCELLED;
+            let is_new = now.status == "True" && !before.is_some_and(|s| s.holds(&now.type_));
+            if is_new && (is_milestone || is_warning) {
+                decision.events.push(NewEvent::of(now, &now.type_, is_warning));
             } else if let (Plan::Hold(hold), condition::READY) = (&gated.plan, &*now.type_) {
                 decision.events.push(NewEvent::of(now, &now.reason, *hold != Hold::Suspended));
             }

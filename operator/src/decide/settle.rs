@@ -1,21 +1,25 @@
 //! Takes ended pods and Jobs into the state.
 
-use thinkcap_campaign::{AfterFailure, Plan, ReportError, Task};
+use thinkcap_campaign::{Plan, Report, ReportError, Task, fruitless_interruptions, is_given_up};
 
-use super::{NeedsFreshView, Reconcile};
+use super::{NeedsFreshView, NewEvent, Reconcile};
 use crate::cause::{Cause, Reason};
 use crate::observe::{JobEnd, JobState, Outcome};
 use crate::state::{Attempt, FailedAttempt, OperatorState};
 
 impl Reconcile<'_> {
     /// Closes the attempts that are over. Gives those that are still to get their Job.
-    pub(super) fn settle(self, state: &mut OperatorState) -> Result<Vec<u64>, NeedsFreshView> {
+    pub(super) fn settle(
+        self,
+        state: &mut OperatorState,
+        events: &mut Vec<NewEvent>,
+    ) -> Result<Vec<u64>, NeedsFreshView> {
         let mut jobless = Vec::new();
         for (serial, mut attempt) in std::mem::take(&mut state.attempts) {
             let job = self.job(serial);
             let over = job.is_none_or(|job| job.end.is_some())
                 && self.pods(serial).all(|pod| pod.ended(self.view.now).is_some());
-            self.count_pods(serial, &mut attempt, over, state);
+            self.count_pods(serial, &mut attempt, over, state, events);
             let whole = attempt.reports.len() == attempt.task.shards as usize;
             let name = self.owner.prefix.job(&attempt.task, serial);
             let refused = job.is_none() && self.view.refusal(&name).is_some();
@@ -25,7 +29,7 @@ impl Reconcile<'_> {
             match job {
                 _ if !over => {}
                 _ if whole => {
-                    self.record(attempt, state);
+                    self.record(attempt, state, events);
                     continue;
                 }
                 Some(job) => {
@@ -41,22 +45,45 @@ impl Reconcile<'_> {
     }
 
     /// A pod that succeeded waits for its Job, which saves a write, unless it is being deleted.
-    fn count_pods(self, serial: u64, attempt: &mut Attempt, over: bool, state: &mut OperatorState) {
+    fn count_pods(
+        self,
+        serial: u64,
+        attempt: &mut Attempt,
+        over: bool,
+        state: &mut OperatorState,
+        events: &mut Vec<NewEvent>,
+    ) {
         let ended = self.pods(serial).filter_map(|pod| Some((pod, pod.ended(self.view.now)?)));
         let mut ended: Vec<_> = ended.collect();
         ended.sort_by_key(|(_, (at, _))| *at);
         for (pod, (at, outcome)) in ended {
-            let waits = matches!(outcome, Outcome::Succeeded(_)) && !over && pod.deleted.is_none();
+            let waits = matches!(*outcome, Outcome::Succeeded(_)) && !over && pod.deleted.is_none();
             if waits || !attempt.counted.insert(pod.uid.clone()) {
                 continue;
             }
             state.spend.charge(&attempt.task, pod.gpu_seconds(at));
-            match outcome {
+            match &*outcome {
                 Outcome::Succeeded(Some(report)) => {
                     attempt.reports.insert(pod.shard, (**report).clone());
                 }
-                Outcome::Interrupted { sampled } => {
-                    state.results.record_stop(&attempt.task, sampled)
+                Outcome::Interrupted { sampled, progressed, cause } => {
+                    state.results.record_stop(&attempt.task, sampled);
+                    let goes_on = self.job(serial).is_some_and(|job| !job.deleting && !job.failing);
+                    if !goes_on || pod.admitted.is_none() {
+                        continue;
+                    }
+                    let message = cause.delays(&attempt.task).to_string();
+                    events.push(NewEvent::once("Interrupted", &pod.uid, message));
+                    attempt.fruitless = if *progressed { 0 } else { attempt.fruitless + 1 };
+                    if attempt.fruitless >= fruitless_interruptions(&attempt.task) {
+                        let cause = cause.repeated(std::mem::take(&mut attempt.fruitless));
+                        give_up(
+                            state,
+                            attempt.task.clone(),
+                            cause,
+                            self.config_hash(&attempt.task),
+                        );
+                    }
                 }
                 Outcome::Failed { cause, permanent } if !attempt.permanent => {
                     attempt.failures += 1;
@@ -67,14 +94,31 @@ impl Reconcile<'_> {
         }
     }
 
-    fn record(self, attempt: Attempt, state: &mut OperatorState) {
+    fn record(self, attempt: Attempt, state: &mut OperatorState, events: &mut Vec<NewEvent>) {
         let Attempt { task, reports, .. } = attempt;
         let reports: Vec<_> = reports.into_values().collect();
+        for report in &reports {
+            match (report, task.model(self.spec)) {
+                (Report::Prepared { earlier, .. }, Some(model)) => {
+                    state.inherited += state.spend.inherit(self.spec, &model.name, earlier.spent);
+                }
+                (Report::Busy { campaign }, _) => {
+                    let message = format!(
+                        "{task}: {campaign} samples the same traces, so this waits with no GPU"
+                    );
+                    events.push(NewEvent::once("WaitsItsTurn", &task.id(), message));
+                }
+                _ => {}
+            }
+        }
         let Err(error) = state.results.record(self.spec, &task, &reports) else { return };
         let config_hash = self.config_hash(&task);
         match error {
             ReportError::Changed(_) => {
                 give_up(state, task, Reason::InputChanged.because(error.to_string()), config_hash);
+            }
+            ReportError::Gone => {
+                give_up(state, task, Reason::CannotRun.because(error.to_string()), config_hash);
             }
             _ => self.read_back(state, task, &error.to_string(), config_hash),
         }
@@ -92,15 +136,12 @@ impl Reconcile<'_> {
             Some(JobEnd::Failed(why)) if !permanent => {
                 Reason::WorkerFailed.because(format!("Job {name} failed: {why}"))
             }
-            // A Job also runs out of retries on pods that were deleted before their workers could
-            // report an interruption, so our own count of failures decides.
-            _ => {
-                let Some(cause) = last_failure else { return };
-                match state.results.record_failure(self.spec, &task, failures, permanent) {
-                    AfterFailure::Retry | AfterFailure::Replan => return,
-                    AfterFailure::GiveUp => cause,
-                }
-            }
+            // A Job also runs out of time, or out of retries on pods that were deleted before their
+            // workers could report an interruption, so our own count of failures decides.
+            _ => match last_failure.filter(|_| is_given_up(&task, failures, permanent)) {
+                Some(cause) => cause,
+                None => return,
+            },
         };
         give_up(state, task, cause, config_hash);
     }

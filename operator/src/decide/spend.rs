@@ -10,6 +10,8 @@ use crate::state::OperatorState;
 /// The spend of running pods rises in steps of this many seconds, so that the status is not
 /// written at every reconcile.
 const STEP: i64 = 15;
+/// A Job's deadline is this many seconds late, so that an operator that is running acts first.
+const DEADLINE_SLACK: i64 = 10;
 /// Seconds between looks at work that is not running, since waiting too long is itself a problem.
 const WAITING_STEP: i64 = 2;
 
@@ -35,6 +37,16 @@ impl<'a> Reconcile<'a> {
             seconds = seconds.min((left * 3600.0 / f64::from(gpus)).max(1.0) as i64);
         }
         (!state.attempts.is_empty()).then_some(SignedDuration::from_secs(seconds))
+    }
+
+    /// For how many seconds a new Job may run: what is left of the limit, shared among the GPUs of all
+    /// attempts. Kubernetes holds it to that while the operator is away.
+    pub(super) fn deadline(self, state: &OperatorState, task: &Task) -> Option<i64> {
+        let most = self.spec.execution.max_gpu_hours.filter(|_| task.gpus(self.spec) > 0)?;
+        let left = (most - self.spend_until(state, self.view.now).gpu_hours()).max(0.0) * 3600.0;
+        let gpus: u32 = state.tasks().iter().map(|task| task.gpus(self.spec) * task.shards).sum();
+        // A longer one would overflow in the Job controller.
+        Some((left / f64::from(gpus)).ceil().min(i32::MAX.into()) as i64 + DEADLINE_SLACK)
     }
 
     /// Each campaign steps at a time of its own, so that they do not all write at once.

@@ -1,7 +1,7 @@
 //! The containers of a worker's pod, and their volumes.
 
 use serde_json::{Value, json};
-use thinkcap_campaign::Work;
+use thinkcap_campaign::{HANG_SECONDS, Work};
 use thinkcap_crds::{Judge, Model, SecretKey, metadata};
 
 use super::JobBuilder;
@@ -61,8 +61,10 @@ fn home() -> [Value; 2] {
 
 impl JobBuilder<'_> {
     pub(super) fn worker(self) -> Value {
+        let hang_seconds = self.settings.hang_seconds.unwrap_or(HANG_SECONDS);
         let mut args = vec![format!("--metrics=0.0.0.0:{METRICS_PORT}")];
-        let mut env = Vec::new();
+        args.push(format!("--gpus={}", self.task.gpus(self.spec)));
+        let mut env = vec![variable("THINKCAP_HANG_SECONDS", hang_seconds)];
         if let Work::Publish { .. } = self.task.work {
             args.push(format!("--freeze={INPUTS}/{}", metadata::FREEZE_KEY));
         }
@@ -88,6 +90,18 @@ impl JobBuilder<'_> {
         }
         let mut worker = self.worker_image(names::WORKER, args, env);
         worker["ports"] = json!([{"name": "metrics", "containerPort": METRICS_PORT}]);
+        // Readiness serves only to show afterwards that the worker had stopped answering.
+        let period = (hang_seconds / 15).max(1);
+        let probe = |failures: u32| {
+            json!({
+                "httpGet": {"path": "/healthz", "port": "metrics"},
+                "periodSeconds": period,
+                "timeoutSeconds": period,
+                "failureThreshold": failures,
+            })
+        };
+        (worker["readinessProbe"], worker["livenessProbe"]) = (probe(2), probe(9));
+        worker["livenessProbe"]["terminationGracePeriodSeconds"] = json!(period);
         if self.task.samples && self.server().is_none() {
             worker["resources"] = json!(self.model_resources());
             if self.task.gpus(self.spec) > 0 {

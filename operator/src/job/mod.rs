@@ -79,7 +79,8 @@ pub fn owned_by(owner: &Owner, name: String) -> ObjectMeta {
 }
 
 impl JobBuilder<'_> {
-    pub fn job(self, serial: u64) -> serde_json::Result<Job> {
+    /// `deadline` is in seconds.
+    pub fn job(self, serial: u64, deadline: Option<i64>) -> serde_json::Result<Job> {
         let Self { owner, spec, task, .. } = self;
         let mut meta = owned_by(owner, owner.prefix.job(task, serial));
         let labels = meta.labels.get_or_insert_default();
@@ -95,6 +96,7 @@ impl JobBuilder<'_> {
                 "completionMode": if task.shards > 1 { "Indexed" } else { "NonIndexed" },
                 "completions": task.shards,
                 "parallelism": task.shards,
+                "activeDeadlineSeconds": deadline,
                 "backoffLimit": retries(task),
                 "podFailurePolicy": {"rules": self.failure_rules()},
                 "template": template,
@@ -160,6 +162,7 @@ impl JobBuilder<'_> {
         let Self { owner, spec, settings: Settings { worker, .. }, task, .. } = self;
         let execution = &spec.execution;
         let mut labels = execution.pod_labels.clone();
+        labels.extend(self.settings.chosen_labels(owner));
         labels.extend(ours);
         let mut annotations = execution.pod_annotations.clone();
         let assignment = serde_json::to_string(&Assignment::new(&owner.name, spec, task))?;
@@ -183,6 +186,8 @@ impl JobBuilder<'_> {
             "spec": {
                 "restartPolicy": "Never",
                 "terminationGracePeriodSeconds": GRACE_SECONDS,
+                // A container's first process ignores a signal that comes before it has a handler.
+                "shareProcessNamespace": true,
                 "serviceAccountName": worker.service_account_name,
                 "automountServiceAccountToken": false,
                 "enableServiceLinks": false,

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -30,6 +31,7 @@ pub struct Owner {
     pub generation: i64,
     pub prefix: NamePrefix,
     pub deleting: bool,
+    pub labels: BTreeMap<String, String>,
     pub retry: Option<String>,
     pub spec: Result<CampaignSpec, String>,
     pub status: Option<CampaignStatus>,
@@ -50,6 +52,7 @@ impl Observed for RawCampaign {
             version: metadata.resource_version?,
             generation: metadata.generation?,
             deleting: metadata.deletion_timestamp.is_some(),
+            labels: metadata.labels.unwrap_or_default(),
             retry,
             spec: serde_json::from_value(spec).map_err(|error| error.to_string()),
             status: serde_json::from_value(status).ok(),

@@ -15,6 +15,8 @@ pub struct JobState {
     pub since: Timestamp,
     pub suspended: bool,
     pub deleting: bool,
+    /// It has failed, and is stopping its pods.
+    pub failing: bool,
     /// One of its pods failed, so its logs are worth keeping.
     pub has_failures: bool,
     pub end: Option<JobEnd>,
@@ -24,6 +26,8 @@ pub struct JobState {
 pub enum JobEnd {
     Complete,
     OutOfRetries,
+    /// It has had its share of `maxGpuHours`.
+    OutOfTime,
     Failed(String),
 }
 
@@ -38,6 +42,7 @@ impl Observed for Job {
                 match (held.type_.as_str(), text(&held.reason)) {
                     ("Complete", _) => Some(JobEnd::Complete),
                     ("Failed", "BackoffLimitExceeded") => Some(JobEnd::OutOfRetries),
+                    ("Failed", "DeadlineExceeded") => Some(JobEnd::OutOfTime),
                     ("Failed", _) => Some(JobEnd::Failed(text(&held.message).to_owned())),
                     _ => None,
                 }
@@ -52,6 +57,7 @@ impl Observed for Job {
             since: since.or(time(&self.metadata.creation_timestamp))?,
             suspended: self.spec?.suspend == Some(true),
             deleting: self.metadata.deletion_timestamp.is_some(),
+            failing: conditions().any(|it| it.type_ == "FailureTarget" && it.status == "True"),
             has_failures: status.failed.is_some_and(|pods| pods > 0),
             end,
         })

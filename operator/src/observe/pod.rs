@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::{
     ContainerStateTerminated, ContainerStatus, Pod, PodCondition, PodStatus,
@@ -12,6 +14,11 @@ use crate::names;
 const SHARD: &str = "batch.kubernetes.io/job-completion-index";
 /// How long a kubelet may overrun a pod's grace period before its node counts as unreachable.
 const OVERRUN: SignedDuration = SignedDuration::from_secs(25);
+/// A worker that is killed after this long is presumed to have saved some work.
+const PROGRESS: SignedDuration = SignedDuration::from_mins(15);
+/// A worker that had answered no probe for this long when it was killed was frozen.
+const UNANSWERED: SignedDuration = SignedDuration::from_secs(4);
+const KILLED: i32 = 137;
 const SERVER_RESTARTS: i32 = 2;
 /// A server that keeps dying does so at least this often.
 const CRASH_LOOP: SignedDuration = SignedDuration::from_mins(10);
@@ -47,9 +54,12 @@ pub struct PodState {
 pub enum Outcome {
     /// The report is absent if it was missing or cut off.
     Succeeded(Option<Box<Report>>),
-    /// It was preempted, evicted or deleted. `sampled` is what its worker reported, if anything.
+    /// It was preempted, evicted or deleted. `sampled` is what its worker reported.
     Interrupted {
         sampled: Vec<u64>,
+        /// It is known, or for a worker that could not report presumed, to have saved some work.
+        progressed: bool,
+        cause: Cause,
     },
     Failed {
         cause: Cause,
@@ -59,11 +69,15 @@ pub enum Outcome {
 
 impl PodState {
     /// When and how it ended. A deleted pod that no kubelet will report on counts as interrupted.
-    pub fn ended(&self, now: Timestamp) -> Option<(Timestamp, &Outcome)> {
+    pub fn ended(&self, now: Timestamp) -> Option<(Timestamp, Cow<'_, Outcome>)> {
         let abandoned = self.deleted.filter(|_| self.scheduled.is_none() || self.is_lost(now));
-        let end = self.end.as_ref().map(|(at, outcome)| (*at, outcome));
-        static UNREPORTED: Outcome = Outcome::Interrupted { sampled: Vec::new() };
-        end.or(abandoned.map(|at| (at, &UNREPORTED)))
+        let lost = |at: Timestamp| Outcome::Interrupted {
+            sampled: Vec::new(),
+            progressed: self.started.is_some_and(|start| at.duration_since(start) >= PROGRESS),
+            cause: Reason::Interrupted.because(format!("pod {} was lost with its node", self.name)),
+        };
+        let end = self.end.as_ref().map(|(at, outcome)| (*at, Cow::Borrowed(outcome)));
+        end.or_else(|| abandoned.map(|at| (at, Cow::Owned(lost(at)))))
     }
 
     /// Its node has not stopped it, and should have.
@@ -177,10 +191,7 @@ impl Seen<'_> {
             (self.last_end()?.duration_since(at) < CRASH_LOOP).then_some(cause)
         };
         let out_of_memory = last.is_some_and(|(_, exit)| text(&exit.reason) == "OOMKilled");
-        let interrupted = || match last.and_then(|(_, exit)| report(exit)) {
-            Some(Report::Stopped { sampled }) => Outcome::Interrupted { sampled },
-            _ => Outcome::Interrupted { sampled: Vec::new() },
-        };
+        let interrupted = || self.interruption(last.map(|(_, exit)| exit));
         match code {
             _ if self.condition(names::SERVER_DEAD, "True").is_some() => {
                 failed(crash().unwrap_or_else(pod_cause), true)
@@ -200,10 +211,39 @@ impl Seen<'_> {
         }
     }
 
+    fn interruption(&self, exit: Option<&ContainerStateTerminated>) -> Outcome {
+        let sampled = match exit.and_then(report) {
+            Some(Report::Stopped { sampled }) => sampled,
+            _ => Vec::new(),
+        };
+        let could_say =
+            exit.is_some_and(|exit| exit.exit_code == i32::from(exit_code::INTERRUPTED));
+        let ran = self.last_end().zip(self.first_start()).map(|(end, at)| end.duration_since(at));
+        let why = self.condition("DisruptionTarget", "True").map(|it| text(&it.message));
+        let why = why.or(self.status.message.as_deref()).unwrap_or("it was deleted");
+        Outcome::Interrupted {
+            progressed: !sampled.is_empty() || (!could_say && ran >= Some(PROGRESS)),
+            sampled,
+            cause: Reason::Interrupted.because(format!("pod {} was interrupted: {why}", self.name)),
+        }
+    }
+
+    /// The kubelet killed a worker that had once answered its probes, and then stopped.
+    fn was_frozen(&self, exit: &ContainerStateTerminated) -> bool {
+        let unready =
+            self.condition("Ready", "False").and_then(|it| time(&it.last_transition_time));
+        let silence = unready.zip(time(&exit.finished_at)).map(|(at, end)| end.duration_since(at));
+        exit.exit_code == KILLED && unready > time(&exit.started_at) && silence >= Some(UNANSWERED)
+    }
+
     fn cause(&self, reason: Reason, container: &str, exit: &ContainerStateTerminated) -> Cause {
         let subject = format!("the {container} of pod {}", self.name);
         if text(&exit.reason) == "OOMKilled" {
             return Reason::OutOfMemory.because(format!("{subject} ran out of memory"));
+        }
+        if container == names::WORKER && self.was_frozen(exit) {
+            return Reason::WorkerHung
+                .because(format!("{subject} stopped answering, and was killed"));
         }
         reason.because(match report(exit) {
             Some(Report::Failed { message }) => format!("{message} (pod {})", self.name),

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
+use jiff::Timestamp;
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{ConfigMap, Event, EventSource, ObjectReference, Pod};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
@@ -74,14 +75,15 @@ impl Requests<'_> {
         self.write::<ConfigMap, _>(self.context.client.request_text(request)).await
     }
 
-    pub async fn create_freeze(&self, owner: &Owner, freeze: &Freeze) -> Result<()> {
+    pub async fn create_freeze(&self, owner: &Owner, freeze: &Freeze, at: Timestamp) -> Result<()> {
         let document = String::from_utf8(freeze.bytes().to_vec())?;
+        let data = [(metadata::FREEZE_KEY, document), (metadata::FROZEN_AT_KEY, at.to_string())];
         self.create(&ConfigMap {
             metadata: ObjectMeta {
                 annotations: Some([(names::SHA256.to_owned(), freeze.sha256().to_owned())].into()),
                 ..owned_by(owner, owner.prefix.freeze())
             },
-            data: Some([(metadata::FREEZE_KEY.to_owned(), document)].into()),
+            data: Some(data.map(|(key, value)| (key.to_owned(), value)).into()),
             immutable: Some(true),
             ..ConfigMap::default()
         })
@@ -94,11 +96,12 @@ impl Requests<'_> {
         task: &Task,
         serial: u64,
         size: Option<ModelSize>,
+        deadline: Option<i64>,
     ) -> Result<()> {
         let spec = owner.spec.as_ref().ok().context("the spec cannot be read")?;
         self.create(
             &JobBuilder { owner, spec, settings: &self.context.settings, task, size }
-                .job(serial)?,
+                .job(serial, deadline)?,
         )
         .await
     }

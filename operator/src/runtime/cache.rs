@@ -2,6 +2,7 @@
 //! digests are kept.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use futures::StreamExt;
@@ -28,6 +29,8 @@ pub type Feed = (Key, watch::Receiver<Objects>);
 pub struct Cache {
     namespace: Option<String>,
     campaigns: Mutex<BTreeMap<Key, watch::Sender<Objects>>>,
+    /// It has seen every campaign.
+    pub is_listed: AtomicBool,
 }
 
 /// Selects the objects that the operator made.
@@ -44,7 +47,7 @@ pub fn api_in<K: Observed>(client: &Client, namespace: Option<&str>) -> Api<K> {
 
 impl Cache {
     pub fn new(namespace: Option<String>) -> Self {
-        Self { namespace, campaigns: Mutex::default() }
+        Self { namespace, campaigns: Mutex::default(), is_listed: AtomicBool::default() }
     }
 
     /// Starts the watches, and waits until each has listed its objects. Gives a feed for each
@@ -65,6 +68,7 @@ impl Cache {
             filer.spawn::<Pod>(&mut watches, ours),
         ])
         .await;
+        filer.cache.is_listed.store(true, Ordering::SeqCst);
         // Events have no labels. They are matched to campaigns by name, so they come second.
         let with = |reason| all.clone().fields(&format!("reason={reason}"));
         join_all(SeenEvent::REASONS.map(|reason| filer.spawn::<Event>(&mut watches, with(reason))))

@@ -2,11 +2,16 @@
 
 mod api;
 mod cache;
+mod claims;
 mod reconciler;
+mod totals;
 
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use anyhow::{Context as _, bail};
 use axum::Router;
@@ -24,16 +29,21 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
 
 use self::cache::Cache;
+use self::claims::Claims;
+use self::totals::StoredTotals;
 use crate::metrics::{Metrics, Scraped};
 use crate::names;
+use crate::observe::Owner;
 use crate::settings::Settings;
 
 /// A standby takes over at most this many seconds after the leader's last renewal.
 const LEASE_SECONDS: u64 = 12;
 const RENEW_WITH_SECONDS_LEFT: u64 = 8;
 const RECONCILES_AT_ONCE: usize = 32;
+const BETWEEN_CHORES: Duration = Duration::from_secs(3);
 
 /// How the operator was started.
 pub struct Options {
@@ -55,10 +65,44 @@ struct Context {
     seats: Semaphore,
     /// One for each listed namespace, so that a namespace that cannot be read holds up no other.
     caches: Vec<Arc<Cache>>,
+    claims: Claims,
+    totals: StoredTotals,
+}
+
+impl Context {
+    fn owners(&self) -> Vec<Arc<Owner>> {
+        self.caches.iter().flat_map(|cache| cache.owners()).collect()
+    }
+
+    /// The campaigns that this release runs. Asking renews its claims on their namespaces.
+    async fn served(&self) -> Vec<Arc<Owner>> {
+        let mut owners = self.owners();
+        let namespaces: BTreeSet<_> = owners.iter().map(|owner| owner.namespace.clone()).collect();
+        let held = namespaces.into_iter().map(async |it| self.claims.hold(&it).await.then_some(it));
+        let held: BTreeSet<_> =
+            futures::future::join_all(held).await.into_iter().flatten().collect();
+        owners.retain(|owner| held.contains(&owner.namespace));
+        owners
+    }
+
+    async fn do_chores(&self) -> Infallible {
+        loop {
+            self.served().await;
+            let is_listed = self.caches.iter().all(|cache| cache.is_listed.load(Ordering::SeqCst));
+            let live = is_listed.then(|| self.owners().iter().map(|it| it.uid.clone()).collect());
+            if let Ok(Err(error)) = timeout(claims::RENEWAL, self.totals.save(live)).await {
+                tracing::warn!(
+                    error = format!("{error:#}"),
+                    "the totals of GPU time are not saved"
+                );
+            }
+            sleep(BETWEEN_CHORES).await;
+        }
+    }
 }
 
 fn scopes(namespaces: Vec<String>) -> Vec<Option<String>> {
-    let namespaces: std::collections::BTreeSet<_> = namespaces.into_iter().map(Some).collect();
+    let namespaces: BTreeSet<_> = namespaces.into_iter().map(Some).collect();
     if namespaces.is_empty() { vec![None] } else { namespaces.into_iter().collect() }
 }
 
@@ -75,6 +119,8 @@ pub async fn run(client: Client, options: Options) -> anyhow::Result<()> {
         metrics: Metrics::new()?,
         seats: Semaphore::new(RECONCILES_AT_ONCE),
         caches: scopes(namespaces).into_iter().map(Cache::new).map(Arc::new).collect(),
+        claims: Claims::new(client.clone(), format!("{}/{lease}", client.default_namespace())),
+        totals: StoredTotals::new(client.clone(), format!("{lease}-totals")),
     });
     let listener =
         TcpListener::bind(listen).await.with_context(|| format!("listen on {listen}"))?;
@@ -95,6 +141,7 @@ pub async fn run(client: Client, options: Options) -> anyhow::Result<()> {
         let mut scopes: JoinSet<_> = context.caches.iter().map(serve).collect();
         tokio::select! {
             _ = leads.wait_for(|leads| !leads) => bail!("another replica took the lead"),
+            never = context.do_chores() => match never {},
             ended = scopes.join_next() => bail!("a watch ended: {ended:?}"),
         }
     };
@@ -111,15 +158,15 @@ pub async fn run(client: Client, options: Options) -> anyhow::Result<()> {
 }
 
 async fn scrape(State(context): State<Arc<Context>>) -> Result<impl IntoResponse, StatusCode> {
-    let owners: Vec<_> = context.caches.iter().flat_map(|cache| cache.owners()).collect();
+    let owners = context.served().await;
     let campaigns = owners.iter().filter_map(|owner| {
         let (spec, status) = (owner.spec.as_ref().ok()?, owner.status.as_ref()?);
         Some(Scraped { namespace: &owner.namespace, name: &owner.name, spec, status })
     });
-    let pieces =
-        context.metrics.render(campaigns).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
-    let body =
-        Body::from_stream(futures::stream::iter(pieces.into_iter().map(Ok::<_, Infallible>)));
+    let render = || Ok([context.metrics.render(campaigns)?, vec![context.totals.render()?]]);
+    let pieces = render().map_err(|_: prometheus::Error| StatusCode::INTERNAL_SERVER_ERROR)?;
+    let pieces = pieces.into_iter().flatten();
+    let body = Body::from_stream(futures::stream::iter(pieces.map(Ok::<_, Infallible>)));
     Ok(([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], body))
 }
 

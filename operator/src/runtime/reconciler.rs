@@ -15,9 +15,9 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tracing::Instrument;
 
-use super::Context;
 use super::api::{Requests, answer};
 use super::cache::{Cache, Key};
+use super::{Context, claims};
 use crate::decide::{Decision, NeedsFreshView, NewEvent, View, Write, decide};
 use crate::observe::{Objects, Owner};
 
@@ -61,6 +61,12 @@ impl Reconciler {
         let mut retry = None;
         loop {
             let cached = feed.borrow_and_update().clone();
+            // Pods whose campaign is gone are let go by whoever sees them.
+            let is_live = cached.owner().is_some_and(|owner| !owner.deleting);
+            if is_live && !self.context.claims.hold(&self.campaign.0).await {
+                sleep(claims::RENEWAL).await;
+                continue;
+            }
             // After a failure the cache may well be what was wrong.
             match self.reconcile(cached, retry.is_some()).await {
                 Ok((seen, decision)) => {
@@ -114,6 +120,9 @@ impl Reconciler {
         };
         self.refusals.retain(|_, (at, _)| view.now.duration_since(*at) < REFUSAL_KEPT);
         self.apply(&view, &decision).await?;
+        if let Some((owner, spent)) = view.objects.owner().zip(decision.spent) {
+            context.totals.note(owner, &context.settings, spent);
+        }
         Ok((view.objects, decision))
     }
 
@@ -123,8 +132,8 @@ impl Reconciler {
             let sent = self.requests().write_state(owner, write).await;
             self.remember_refusal(sent, owner.prefix.state(), view.now, is_final)?;
         }
-        if let Some((owner, freeze)) = owner.zip(decision.freeze.as_ref()) {
-            let sent = self.requests().create_freeze(owner, freeze).await;
+        if let Some((owner, (freeze, at))) = owner.zip(decision.freeze.as_ref()) {
+            let sent = self.requests().create_freeze(owner, freeze, *at).await;
             self.remember_refusal(sent, owner.prefix.freeze(), view.now, is_final)?;
         }
         // Idle GPUs wait for the new Jobs, so those go first.
@@ -160,9 +169,10 @@ impl Reconciler {
         let requests = self.requests();
         let owner = || owner.ok_or_else(|| anyhow!("the campaign is gone"));
         match write {
-            Write::CreateJob { serial, task, size } => {
+            Write::CreateJob { serial, task, size, deadline } => {
                 tracing::info!(%task, serial, "creating a Job");
-                requests.create_job(owner()?, task, *serial, *size).await.context("create a Job")
+                let created = requests.create_job(owner()?, task, *serial, *size, *deadline);
+                created.await.context("create a Job")
             }
             Write::Status(status) => {
                 requests.write_status(owner()?, status).await.context("write the status")

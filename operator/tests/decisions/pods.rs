@@ -84,3 +84,39 @@ fn only_a_failure_of_the_pods_own_is_a_strike() {
         assert_eq!(found, permanent, "{pod}");
     }
 }
+
+#[test]
+fn each_interruption_is_an_event_and_five_with_no_progress_end_in_a_stall() {
+    let evicted = |at: i64, report: &str| {
+        let exit = json!({"exitCode": 143, "finishedAt": time(at), "message": report});
+        let why = json!({"type": "DisruptionTarget", "status": "True", "message": "no disk left"});
+        merged(
+            placed("Failed", json!({"terminated": exit})),
+            json!({"status": {"conditions": [why]}}),
+        )
+    };
+    let mut stage = Stage::probing(json!({}));
+    for number in 1..=10 {
+        let report = if number == 5 { r#"{"stopped":{"sampled":[7]}}"# } else { "" };
+        stage.put_pod(0, &format!("pod-{number}"), evicted(number, report));
+        let decision = stage.reconcile(number);
+        let events = decision.events.iter().filter(|event| event.reason == "Interrupted");
+        assert_eq!(events.filter(|event| event.message.contains("no disk left")).count(), 1);
+        let stopped = decision.writes.iter().any(|write| matches!(write, Write::DeleteJob(_)));
+        assert_eq!((stopped, stage.stall().is_some()), (number == 10, number == 10));
+    }
+    stage.view.objects.jobs.clear();
+    stage.reconcile(11);
+    stage.reconcile(12);
+    assert_eq!((stage.stall(), stage.jobs.len()), (Some("KeepsBeingInterrupted"), 1));
+}
+
+#[test]
+fn jobs_that_start_together_share_what_is_left_of_the_limit_as_their_deadlines() {
+    let models = json!([{"name": "a", "source": "a", "gpus": 1}, {"name": "b", "source": "b", "gpus": 0},
+        {"name": "c", "source": "c", "engine": "vllm", "gpus": 4}]);
+    let execution = json!({"shards": 2, "maxGpuHours": 0.5, "parallelism": 3});
+    let stage = Stage::probing(json!({"models": models, "execution": execution}));
+    let deadlines = stage.jobs.iter().map(|job| job["spec"]["activeDeadlineSeconds"].as_i64());
+    assert_eq!(deadlines.collect::<Vec<_>>(), [Some(190), None, Some(190)]);
+}

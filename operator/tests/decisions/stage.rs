@@ -124,7 +124,7 @@ impl Stage {
         decision.state.iter().for_each(|write| self.put_state(&write.state));
         for write in &decision.writes {
             match write {
-                Write::CreateJob { serial, task, size } => {
+                Write::CreateJob { serial, task, size, deadline } => {
                     let (owner, settings) = (self.owner(), &self.settings);
                     let order = JobBuilder {
                         owner,
@@ -133,7 +133,7 @@ impl Stage {
                         task,
                         size: *size,
                     };
-                    let mut job = json!(order.job(*serial).unwrap());
+                    let mut job = json!(order.job(*serial, *deadline).unwrap());
                     job["metadata"]["uid"] = job["metadata"]["name"].clone();
                     job["metadata"]["creationTimestamp"] = json!(time(second));
                     self.put::<k8s_openapi::api::batch::v1::Job>(job.clone());

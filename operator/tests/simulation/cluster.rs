@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use rand::seq::IteratorRandom;
 use rand::{Rng, RngExt};
-use thinkcap_campaign::{Freeze, Task, retries};
+use thinkcap_campaign::{Freeze, Task, Work, retries};
 use thinkcap_crds::{CampaignSpec, condition};
 use thinkcap_operator::cause::Reason;
 use thinkcap_operator::decide::{StateWrite, Write};
@@ -32,7 +32,9 @@ pub struct Cluster {
     pub version: u64,
     pub promises: Promises,
     spec: CampaignSpec,
-    store: Pretend,
+    pub store: Pretend,
+    /// The time in the freeze's ConfigMap.
+    frozen_at: Option<Timestamp>,
     /// What the Job controller knows of each Job that ever was, by uid.
     runs: BTreeMap<String, Run>,
 }
@@ -42,6 +44,7 @@ struct Run {
     succeeded: BTreeSet<u32>,
     failures: u32,
     permanent: bool,
+    deadline: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,6 +52,8 @@ enum Fate {
     Succeeds,
     LosesItsSummary,
     IsPreempted,
+    EvictsItself,
+    Hangs,
     Fails,
     CannotRun,
 }
@@ -60,6 +65,15 @@ fn job_uid(pod: &PodState) -> &str {
 
 impl Cluster {
     pub fn new(spec: &CampaignSpec) -> Self {
+        Self::on(spec, Pretend::new(12, 1))
+    }
+
+    /// The campaign applied to a new cluster, with only its store left of this one.
+    pub fn restored(&self) -> Self {
+        Self::on(&self.spec, self.store.clone())
+    }
+
+    fn on(spec: &CampaignSpec, store: Pretend) -> Self {
         let owner = Owner {
             namespace: "default".into(),
             name: NAME.into(),
@@ -68,6 +82,7 @@ impl Cluster {
             generation: 1,
             prefix: NamePrefix::new(NAME, UID),
             deleting: false,
+            labels: BTreeMap::new(),
             retry: None,
             spec: Ok(spec.clone()),
             status: None,
@@ -75,8 +90,17 @@ impl Cluster {
         let objects =
             Objects { owners: [(NAME.into(), owner.into())].into(), ..Objects::default() };
         let (promises, runs) = Default::default();
-        let (spec, store) = (spec.clone(), Pretend::new(12, 1));
-        Self { past: vec![objects.clone()], objects, version: 0, promises, spec, store, runs }
+        let (spec, frozen_at) = (spec.clone(), None);
+        Self {
+            past: vec![objects.clone()],
+            objects,
+            version: 0,
+            promises,
+            spec,
+            store,
+            runs,
+            frozen_at,
+        }
     }
 
     pub fn owner(&self) -> &Owner {
@@ -151,7 +175,8 @@ impl Cluster {
         stored
     }
 
-    pub fn create_freeze(&mut self, freeze: &Arc<Freeze>) -> bool {
+    pub fn create_freeze(&mut self, (freeze, at): &(Arc<Freeze>, Timestamp)) -> bool {
+        self.frozen_at.get_or_insert(*at);
         self.promises.on_freeze(freeze.sha256());
         let record =
             ConfigMapState { version: String::new(), state: None, freeze: Some(freeze.clone()) };
@@ -161,8 +186,8 @@ impl Cluster {
     pub fn write(&mut self, write: &Write, from: &Reconcile) {
         let seen = from.seen.owner().unwrap();
         match write {
-            Write::CreateJob { serial, task, .. } => {
-                self.create_job(seen, *serial, task, from.made_at)
+            Write::CreateJob { serial, task, deadline, .. } => {
+                self.create_job(seen, *serial, task, *deadline, from.made_at)
             }
             Write::Status(status) if seen.version == self.owner().version => {
                 self.change_owner(|owner| owner.status = Some((**status).clone()));
@@ -175,7 +200,14 @@ impl Cluster {
         }
     }
 
-    fn create_job(&mut self, owner: &Owner, serial: u64, task: &Task, decided_at: u64) {
+    fn create_job(
+        &mut self,
+        owner: &Owner,
+        serial: u64,
+        task: &Task,
+        deadline: Option<i64>,
+        decided_at: u64,
+    ) {
         let name = owner.prefix.job(task, serial);
         if self.objects.jobs.contains_key(&name) {
             return;
@@ -194,14 +226,18 @@ impl Cluster {
             since: self.now(),
             suspended: false,
             deleting: false,
+            failing: false,
             has_failures: false,
             end: None,
             name: name.clone(),
         };
         let published = self.store.published.as_deref();
         self.promises.on_job(&job, task, published, decided_at, self.version);
-        let run =
-            Run { task: task.clone(), succeeded: BTreeSet::new(), failures: 0, permanent: false };
+        let is_limited = spec.execution.max_gpu_hours.is_some() && task.gpus(spec) > 0;
+        assert_eq!(deadline.is_some(), is_limited, "the deadline of {task}");
+        let deadline = deadline.map(|seconds| self.now() + SignedDuration::from_secs(seconds));
+        let (task, succeeded) = (task.clone(), BTreeSet::new());
+        let run = Run { task, succeeded, failures: 0, permanent: false, deadline };
         self.runs.insert(job.uid.clone(), run);
         self.change(|objects, _| drop(objects.jobs.insert(name, job.into())));
     }
@@ -215,7 +251,8 @@ impl Cluster {
             let fate = match rng.random_range(0..20) {
                 0 => Fate::LosesItsSummary,
                 1 => Fate::CannotRun,
-                2..4 => Fate::Fails,
+                2 => Fate::Fails,
+                3 => Fate::Hangs,
                 4..8 => Fate::IsPreempted,
                 _ => Fate::Succeeds,
             };
@@ -236,6 +273,18 @@ impl Cluster {
         }
     }
 
+    /// Moves each Job or pod on once, on a cluster where every pod with a GPU brings about its own
+    /// eviction. Says whether anything changed.
+    pub fn evict_all(&mut self) -> bool {
+        let before = self.version;
+        for pod in self.restless_pods().collect::<Vec<_>>() {
+            self.sync_pod(&pod, if pod.gpus > 0 { Fate::EvictsItself } else { Fate::Succeeds });
+        }
+        let jobs = self.objects.jobs.values().filter(|job| job.end.is_none());
+        jobs.cloned().collect::<Vec<_>>().iter().for_each(|job| self.sync_job(job));
+        self.version > before
+    }
+
     fn is_orphan(&self, pod: &PodState) -> bool {
         pod.deleted.is_none() && self.objects.jobs.values().all(|job| job.uid != job_uid(pod))
     }
@@ -251,7 +300,8 @@ impl Cluster {
         let end = match () {
             () if run.permanent => Some(JobEnd::Failed("a rule of the failure policy".into())),
             () if run.failures > retries(&run.task) => Some(JobEnd::OutOfRetries),
-            () => (run.succeeded.len() == run.task.shards as usize).then_some(JobEnd::Complete),
+            () if run.succeeded.len() == run.task.shards as usize => Some(JobEnd::Complete),
+            () => run.deadline.filter(|&at| at <= self.now()).map(|_| JobEnd::OutOfTime),
         };
         let idle =
             |shard: &u32| !run.succeeded.contains(shard) && live.iter().all(|p| p.shard != *shard);
@@ -301,11 +351,19 @@ impl Cluster {
                 if pod.deleted.is_none() || self.version.is_multiple_of(4) =>
             {
                 let report = self.store.work(&self.spec, &run.task, pod.shard);
+                if let Work::Publish { .. } = run.task.work {
+                    self.store.frozen_at = self.store.frozen_at.or(self.frozen_at);
+                }
                 Outcome::Succeeded(Some(report.into()).filter(|_| fate == Fate::Succeeds))
             }
             Fate::Fails => failed(Reason::WorkerFailed),
             Fate::CannotRun => failed(Reason::CannotRun),
-            _ => Outcome::Interrupted { sampled: Vec::new() },
+            Fate::Hangs => failed(Reason::WorkerHung),
+            _ => Outcome::Interrupted {
+                sampled: Vec::new(),
+                progressed: fate != Fate::EvictsItself,
+                cause: Reason::Interrupted.because("so"),
+            },
         };
         match &outcome {
             Outcome::Succeeded(_) => drop(run.succeeded.insert(pod.shard)),
@@ -314,9 +372,11 @@ impl Cluster {
             }
             // One that is deleted before its worker starts has no exit code to be excused by.
             Outcome::Interrupted { .. } => {
-                run.failures += u32::from(self.version.is_multiple_of(2))
+                run.failures +=
+                    u32::from(self.version.is_multiple_of(2) && fate != Fate::EvictsItself)
             }
         }
+        self.store.spend.charge(&run.task, pod.gpu_seconds(now));
         self.promises.on_pod_end(job_uid(pod), pod, &outcome, now);
         self.change_pod(&pod.name, |pod| pod.end = Some((now, outcome)));
     }
@@ -324,7 +384,7 @@ impl Cluster {
     /// Does something that a person might.
     pub fn meddle(&mut self, may_lose_state: bool, rng: &mut impl Rng) {
         let prefix = self.owner().prefix.clone();
-        match rng.random_range(0..10) {
+        match rng.random_range(0..11) {
             0..3 => {
                 let job = self.objects.jobs.keys().choose(rng).cloned().unwrap_or_default();
                 self.change(|objects, _| drop(objects.jobs.remove(&job)));
@@ -344,6 +404,7 @@ impl Cluster {
                 }
             }),
             8 => self.change(|objects, _| drop(objects.config_maps.remove(&prefix.freeze()))),
+            9 => self.store.has_rival = true,
             _ if may_lose_state => {
                 self.promises.on_lost_state();
                 self.change(|objects, _| drop(objects.config_maps.remove(&prefix.state())));

@@ -53,11 +53,22 @@ fn schedule(seed: u64, spec: &CampaignSpec, undisturbed: &CampaignStatus) {
     let rng = &mut ChaCha8Rng::seed_from_u64(seed);
     let (mut cluster, mut operator) = (Cluster::new(spec), Operator::default());
     cluster.promises.expect(undisturbed);
-    // Lost state blur the GPU time, so most schedules keep them and hold it to the second.
+    // A lost state blurs the GPU time, so most schedules keep it and hold that to the second.
     let may_lose_state = rng.random_bool(0.2);
     for _ in 0..BURSTS {
         for _ in 0..rng.random_range(0..4) {
             calm_round(&mut cluster, &mut operator);
+        }
+        match rng.random_range(0..30) {
+            0 => {
+                (cluster, operator) = (cluster.restored(), Operator::default());
+                cluster.promises.expect(undisturbed);
+            }
+            1 => {
+                let rests = |_| !(operator.reconcile_at_once(&mut cluster) | cluster.evict_all());
+                assert!((0..200).any(rests), "pods that evict themselves are started for ever");
+            }
+            _ => {}
         }
         for _ in 0..STEPS_A_BURST {
             match rng.random_range(0..20) {
@@ -77,6 +88,19 @@ fn schedule(seed: u64, spec: &CampaignSpec, undisturbed: &CampaignStatus) {
     let status = finish(&mut cluster, &mut operator);
     assert!(status.holds(condition::DECIDED), "{:?}", status.conditions.last());
     cluster.promises.at_the_end(&cluster.objects, &status, undisturbed);
+    if rng.random_bool(0.2) {
+        restore(&cluster, &status);
+    }
+}
+
+/// A finished campaign comes back from its store with its spend and its time, and with no GPU.
+fn restore(finished: &Cluster, before: &CampaignStatus) {
+    let mut cluster = finished.restored();
+    let status = finish(&mut cluster, &mut Operator::default());
+    assert!(status.holds(condition::DECIDED) && !cluster.promises.has_sampled());
+    assert_eq!(status.freeze, before.freeze);
+    let seconds = |hours: f64| (hours * 3600.0).round();
+    assert_eq!(seconds(status.usage.gpu_hours), seconds(finished.store.spend.gpu_hours()));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use thinkcap_campaign::{Pair, Task, Work};
+use thinkcap_campaign::{Pair, Report, Task, Work};
 use thinkcap_crds::{CampaignStatus, Cell, CellState, condition};
 use thinkcap_operator::observe::{JobState, Objects, Outcome, Owner, PodState};
 use thinkcap_operator::state::OperatorState;
@@ -110,10 +110,19 @@ impl Promises {
     }
 
     pub fn on_pod_end(&mut self, job: &str, pod: &PodState, outcome: &Outcome, at: Timestamp) {
-        self.faulted |= matches!(outcome, Outcome::Failed { .. } | Outcome::Succeeded(None));
+        self.faulted |= matches!(
+            outcome,
+            Outcome::Failed { .. }
+                | Outcome::Succeeded(None)
+                | Outcome::Interrupted { progressed: false, .. }
+        );
         let job = self.jobs.get_mut(job).unwrap();
         job.gpu_seconds += pod.gpu_seconds(at);
-        job.reported.extend(matches!(outcome, Outcome::Succeeded(Some(_))).then_some(pod.shard));
+        if let Outcome::Succeeded(Some(report)) = outcome
+            && !matches!(**report, Report::Busy { .. } | Report::Unsampled)
+        {
+            job.reported.insert(pod.shard);
+        }
     }
 
     pub fn at_the_end(
@@ -138,9 +147,14 @@ impl Promises {
         let seconds =
             |late| self.jobs.values().filter(move |j| j.late == late).map(|j| j.gpu_seconds);
         let (least, late) = (seconds(false).sum::<f64>(), seconds(true).sum::<f64>());
-        let counted = (status.usage.gpu_hours * 3600.0).round();
+        let inherited = state(objects).map_or(0.0, |state| state.inherited);
+        let counted = (status.usage.gpu_hours * 3600.0 - inherited).round();
         let exact = (least..=least + late).contains(&counted);
         assert!(exact || self.state_were_lost, "{counted} GPU-seconds, of {least} and {late} late");
+    }
+
+    pub fn has_sampled(&self) -> bool {
+        self.jobs.values().any(|job| job.task.samples)
     }
 
     fn is_finished(&self, cell: &(Pair, u32)) -> bool {

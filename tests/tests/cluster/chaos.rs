@@ -1,4 +1,4 @@
-//! Kills operators and workers during real campaigns: `make chaos`.
+//! Kills operators, and kills or freezes workers, during real campaigns: `make chaos`.
 
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -17,7 +17,7 @@ use thinkcap_tests::{Sandbox, eventually, label, merged};
 
 use crate::interruptions::slow;
 use crate::operator::long;
-use crate::pods::{kill, thinking_tokens};
+use crate::pods::{kill, signal, thinking_tokens};
 use crate::records::{assert_as_undisturbed, name, only};
 
 const OPERATOR_KILLS: u32 = 25;
@@ -37,9 +37,10 @@ struct Kills {
 
 /// Campaigns that differ in seed, and take turns at each way of running.
 fn campaign(number: usize) -> Value {
-    let (purchase, benchmark) =
-        [("Rule", "hungry"), ("Scout", "mixed"), ("All", "hungry")][number % 3];
-    let (packing, shards) = [("Cell", 1), ("Cell", 1), ("Cell", 1), ("Stage", 2)][number % 4];
+    let purchases =
+        [("Rule", "hungry"), ("Scout", "mixed"), ("All", "hungry"), ("Estimate", "hungry")];
+    let (purchase, benchmark) = purchases[number % 4];
+    let (packing, shards) = [("Model", 1), ("Cell", 1), ("Stage", 2)][number % 3];
     let spec = json!({
         "seed": number,
         "purchase": purchase,
@@ -56,7 +57,8 @@ async fn stop(sandbox: &Sandbox, pod: &Pod, hard: bool) -> bool {
 }
 
 async fn leader(sandbox: &Sandbox) -> Option<String> {
-    let lease = sandbox.api::<Lease>().list(&Default::default()).await.ok()?.items.pop()?;
+    let lease =
+        sandbox.api::<Lease>().get(&format!("{}-thinkcap", sandbox.namespace)).await.ok()?;
     lease.spec?.holder_identity.filter(|holder| !holder.is_empty())
 }
 
@@ -102,7 +104,12 @@ async fn kill_workers(sandbox: &Sandbox, lane: usize, kills: &Kills) -> Vec<Valu
             let hits = hits.entry(label(pod, "task").to_owned()).or_insert(0);
             let due = *hits < KILLS_A_JOB && thinking_tokens(sandbox, pod).await? > 0;
             let due = due && kills.workers.get() < WORKER_KILLS;
-            (due && stop(sandbox, pod, random.random_bool(0.5)).await).then(|| *hits += 1)
+            let struck = due
+                && match random.random_range(0..5) {
+                    0 => signal(sandbox, pod, "SIGSTOP").await,
+                    way => stop(sandbox, pod, way > 2).await,
+                };
+            struck.then(|| *hits += 1)
         };
         loop {
             let killed = eventually("a kill or a decision", async || {
@@ -124,7 +131,7 @@ async fn kill_workers(sandbox: &Sandbox, lane: usize, kills: &Kills) -> Vec<Valu
 #[ignore = "it takes six minutes; run it with `make chaos`"]
 async fn a_hundred_kills_lose_nothing_and_change_nothing() {
     let Some(sandbox) = Sandbox::open_on_node("chaos").await else { return };
-    sandbox.install(json!({"operator": {"replicas": 2}})).await;
+    sandbox.install(json!({"operator": {"replicas": 2, "hangSeconds": 45}})).await;
     let kills = Kills::default();
     let (failover, campaigns) = tokio::join!(
         kill_operators(&sandbox, &kills),
@@ -132,7 +139,7 @@ async fn a_hundred_kills_lose_nothing_and_change_nothing() {
     );
     let campaigns = campaigns.concat();
     println!(
-        "{OPERATOR_KILLS} operators and {} workers killed in {} campaigns",
+        "{OPERATOR_KILLS} operators and {} workers killed or frozen in {} campaigns",
         kills.workers.get(),
         campaigns.len()
     );

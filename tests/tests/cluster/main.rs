@@ -8,6 +8,7 @@ mod graders;
 mod interruptions;
 mod models;
 mod monitoring;
+mod nodes;
 mod operator;
 mod pods;
 mod records;

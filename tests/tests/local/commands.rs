@@ -23,3 +23,16 @@ async fn a_held_campaign_is_retried_bought_and_shown_as_it_ran() {
     assert_eq!(status(desk.command("status").arg("--watch")).await, bought);
     assert_eq!(desk.command("verify").arg("--sha256=00").outcome().await.code, Some(4));
 }
+
+#[tokio::test]
+async fn plan_finds_the_sources_of_a_clusters_manifest_in_its_store() {
+    let desk = Desk::new(json!({"store": {"claimName": "store"}}));
+    let beside = desk.command("plan").args(["-o", "json"]).json::<serde_json::Value>().await;
+    std::fs::create_dir(desk.path("store")).unwrap();
+    std::fs::rename(desk.path("mini"), desk.path("store/mini")).unwrap();
+    let inside = desk.command("plan").args(["-o", "json"]).json::<serde_json::Value>().await;
+    assert_eq!(inside["total"], beside["total"]);
+    let unreachable =
+        thinkcap_tests::binary("thinkcap").arg("plan").arg(desk.path("campaign.yaml"));
+    assert!(unreachable.refused().await.contains("give --store"));
+}

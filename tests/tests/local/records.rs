@@ -74,7 +74,7 @@ async fn verify_passes_and_then_fails_by_name_on_one_changed_byte() {
 /// The most memory, in kB, that a run or any of its workers held.
 fn peak_memory(items: usize) -> u64 {
     let source = json!({"name": "b", "source": "b.jsonl", "grader": "integer", "prompt": "{question}", "seeds": 1});
-    let budgets = json!({"probe": [2, 4], "targets": [8], "answerTokens": 2});
+    let budgets = json!({"probe": [2, 4], "targets": [8], "answerTokens": 16});
     let desk = Desk::new(json!({"benchmarks": [source], "budgets": budgets, "purchase": "None"}));
     let line = |item| format!("{}\n", json!({"question": format!("{item}?"), "answer": 1}));
     std::fs::write(desk.path("b.jsonl"), (0..items).map(line).collect::<String>()).unwrap();

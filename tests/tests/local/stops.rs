@@ -1,7 +1,9 @@
 use serde_json::json;
-use thinkcap_tests::eventually;
+use thinkcap_crds::CampaignStatus;
+use thinkcap_tests::{Run, eventually, repo};
+use tokio::process::Child;
 
-use crate::{Desk, benchmark};
+use crate::{Desk, benchmark, status};
 
 fn objects(desk: &Desk) -> usize {
     let inside = |folder: std::path::PathBuf| folder.read_dir().into_iter().flatten().flatten();
@@ -57,4 +59,96 @@ async fn two_runs_at_once_agree_on_one_freeze() {
     assert_eq!(first.freeze.unwrap().sha256, second.freeze.unwrap().sha256);
     assert_eq!((first.cells, first.findings), (second.cells, second.findings));
     desk.command("verify").ok().await;
+}
+
+/// Starts a run, and gives it with its worker once that has stored something.
+async fn sampling(desk: &Desk, run: Run) -> (Child, i32) {
+    let run = run.spawn();
+    let worker = async || worker_of(run.id()?).filter(|_| objects(desk) > 0);
+    let worker = eventually("records", worker).await;
+    (run, worker)
+}
+
+fn long_desk() -> Desk {
+    Desk::new(json!({"benchmarks": [benchmark("hungry", 48)], "purchase": "All"}))
+}
+
+#[tokio::test]
+async fn a_closed_terminal_stops_a_run_with_its_work_saved() {
+    let desk = long_desk();
+    let (mut run, worker) = sampling(&desk, desk.command("run")).await;
+    signal(worker, libc::SIGHUP);
+    signal(run.id().unwrap() as i32, libc::SIGHUP);
+    assert_eq!(run.wait().await.unwrap().code(), Some(130));
+    assert!(status(desk.command("status")).await.usage.generated_thinking_tokens > 0);
+}
+
+#[tokio::test]
+async fn a_run_goes_on_with_its_standard_error_closed() {
+    let desk = Desk::new(json!({}));
+    let script = r#"set -o pipefail; "$0" run "$1" --store "$2" 2>&1 >/dev/null | true"#;
+    let run = Run::new("bash").args(["-c", script]).arg(repo("target/release/thinkcap"));
+    run.args([desk.path("campaign.yaml"), desk.path("store")]).env("RUST_LOG", "info").ok().await;
+    desk.command("verify").ok().await;
+}
+
+#[tokio::test]
+async fn a_frozen_worker_is_replaced_and_a_killed_run_is_not_watched_for_ever() {
+    let desk = long_desk();
+    let run = desk.command("run").env("THINKCAP_HANG_SECONDS", "5");
+    let (mut run, frozen) = sampling(&desk, run).await;
+    signal(frozen, libc::SIGSTOP);
+    eventually("another worker", async || worker_of(run.id()?).filter(|&pid| pid != frozen)).await;
+    run.kill().await.unwrap();
+    let said = desk.command("status").args(["--watch", "--patience=1"]).refused().await;
+    assert!(said.contains("No run is working on it"), "{said}");
+}
+
+#[tokio::test]
+async fn two_campaigns_of_one_pair_sample_each_token_once_between_them() {
+    let (alone, mut desk) = (long_desk(), long_desk());
+    std::fs::copy(desk.path("campaign.yaml"), desk.path("first.yaml")).unwrap();
+    desk.campaign["metadata"]["name"] = json!("second");
+    desk.edit(json!({}));
+    let first = thinkcap_tests::binary("thinkcap").arg("run").arg(desk.path("first.yaml"));
+    let first = first.arg("--store").arg(desk.path("store"));
+    let both = tokio::join!(first.outcome(), desk.command("run").outcome());
+    let said = [both.0, both.1].map(|run| {
+        assert_eq!(run.code, Some(0), "{}", run.stderr);
+        run.stderr
+    });
+    assert!(said.concat().contains("which samples the same traces"), "{said:?}");
+
+    // Each run says how many tokens its workers sampled, whether or not they were stored.
+    let sampled = |said: &str| -> u64 {
+        let counts =
+            said.lines().filter_map(|line| line.split(" tokens at ").next()?.rsplit(' ').next());
+        counts.filter_map(|count| count.replace(',', "").parse::<u64>().ok()).sum()
+    };
+    let once = sampled(&alone.command("run").outcome().await.stderr);
+    assert!(once > 0 && sampled(&said.concat()).abs_diff(once) * 50 < once, "{once} {said:?}");
+}
+
+#[tokio::test]
+async fn a_pair_is_not_blind_if_another_campaign_bought_it_between_its_probe_and_the_freeze() {
+    let both = json!([benchmark("hungry", 2), benchmark("mixed", 48)]);
+    let execution = json!({"packing": "Stage", "parallelism": 1});
+    let desk = Desk::new(json!({"benchmarks": both, "purchase": "None", "execution": execution}));
+    let mut run = desk.command("run").spawn();
+    let is_probed = |status: &CampaignStatus| status.cells[0].responses.is_some();
+    eventually("the first pair's probe", async || {
+        let printed = desk.command("status").args(["-o", "json"]).outcome().await.stdout;
+        let printed: serde_json::Value = serde_json::from_str(&printed).ok()?;
+        serde_json::from_value(printed["status"].clone()).ok().filter(is_probed)
+    })
+    .await;
+    signal(run.id().unwrap() as i32, libc::SIGSTOP);
+
+    let buyer = Desk::new(json!({"benchmarks": [benchmark("hungry", 2)], "purchase": "All"}));
+    std::os::unix::fs::symlink(desk.path("store"), buyer.path("store")).unwrap();
+    buyer.run().await;
+    signal(run.id().unwrap() as i32, libc::SIGCONT);
+    assert!(run.wait().await.unwrap().success());
+    let decisions = status(desk.command("status")).await.findings.decisions;
+    assert!(decisions.iter().all(|target| target.blind == Some(target.benchmark == "mixed")));
 }

@@ -7,6 +7,7 @@ mod pack;
 mod prepare;
 mod sample;
 mod tranche;
+mod turns;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::Context;
 use thinkcap_campaign::{Assignment, Freeze, Pair, Report, Stored, Work};
-use thinkcap_crds::{CampaignSpec, Model};
+use thinkcap_crds::{CampaignSpec, Model, metadata};
 use thinkcap_engine::Engine;
 use thinkcap_error::permanent;
 use thinkcap_inputs::Places;
@@ -74,20 +75,7 @@ impl Worker<'_> {
         {
             return Err(permanent!("a target cannot be sampled without the hash of a freeze"));
         }
-        let report = match &task.work {
-            Work::Prepare { .. } => self.prepare(),
-            Work::Cells { pair, budgets, .. } => self.measure(&self.open(pair)?, budgets),
-            Work::Scout { pair, purpose, budgets, traces, freeze } => {
-                self.tranche(&self.open(pair)?, *purpose, budgets, *traces, freeze)
-            }
-            Work::Model { parts, .. } => self.pack(parts),
-            Work::Publish { freeze } => {
-                let file = self.freeze_file.as_ref().context("no freeze was given to store")?;
-                let bytes = std::fs::read(file).with_context(|| file.display().to_string())?;
-                let freeze = Freeze::open(&bytes, freeze).map_err(|error| permanent!("{error}"))?;
-                self.store.publish(&freeze).map(|()| Report::Published)
-            }
-        };
+        let report = self.in_turn(|| self.work());
         match (report.map_err(anyhow::Error::downcast), task.cells()) {
             (Err(Ok(Broken { breakage, .. })), Some((pair, _))) => {
                 let pair = PairRecords::open(&self.store, spec, pair)?;
@@ -98,6 +86,29 @@ impl Worker<'_> {
             }
             (report, _) => report.map_err(|error| error.map_or_else(|other| other, Into::into)),
         }
+    }
+
+    fn work(&self) -> anyhow::Result<Report> {
+        match &self.assignment.task.work {
+            Work::Prepare { .. } => self.prepare(),
+            Work::Cells { pair, budgets, .. } => self.measure(&self.open(pair)?, budgets),
+            Work::Scout { pair, purpose, budgets, traces, freeze } => {
+                self.tranche(&self.open(pair)?, *purpose, budgets, *traces, freeze)
+            }
+            Work::Model { parts, .. } => self.pack(parts),
+            Work::Publish { freeze } => self.publish(freeze).map(|()| Report::Published),
+        }
+    }
+
+    /// The time of the freeze is in a file beside it, unless the first release made the freeze.
+    fn publish(&self, sha256: &str) -> anyhow::Result<()> {
+        let file = self.freeze_file.as_ref().context("no freeze was given to store")?;
+        let bytes = std::fs::read(file).with_context(|| file.display().to_string())?;
+        let freeze = Freeze::open(&bytes, sha256).map_err(|error| permanent!("{error}"))?;
+        if let Ok(time) = std::fs::read_to_string(file.with_file_name(metadata::FROZEN_AT_KEY)) {
+            self.store.keep_freeze_time(time.parse()?)?;
+        }
+        self.store.publish(&freeze)
     }
 
     fn model(&self) -> anyhow::Result<&Model> {
@@ -127,6 +138,7 @@ impl Worker<'_> {
         let mut stored = Stored::OF_NO_ITEMS;
         for open in pair.read(shard)? {
             let open = open?;
+            self.counters.tick();
             stored.merge(pair.stored(&open));
             take(&open);
         }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 use itertools::Itertools;
-use thinkcap_campaign::{ModelPin, ModelSize, Pair, Report, sha256_of};
+use thinkcap_campaign::{Earlier, ModelPin, ModelSize, Pair, Report, sha256_of};
 use thinkcap_crds::{EngineKind, Model};
 use thinkcap_error::permanent;
 use thinkcap_inputs::{ModelFiles, Revisions};
@@ -33,6 +33,7 @@ impl Worker<'_> {
     /// Nothing is pinned until every input has passed, so that an error can be mended in place.
     pub(super) fn prepare(&self) -> anyhow::Result<Report> {
         let (spec, model) = (&self.assignment.spec, self.model()?);
+        self.store.check()?;
         let benchmarks = spec
             .benchmarks
             .iter()
@@ -98,6 +99,10 @@ impl Worker<'_> {
             grader: thinkcap_graders::VERSION,
             benchmarks: reports,
             size,
+            earlier: Earlier {
+                frozen: self.store.freeze_time(),
+                spent: self.store.spend()?.of_model(spec, &model.name),
+            },
         })
     }
 

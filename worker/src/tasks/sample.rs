@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use thinkcap_crds::FullSampling;
 use thinkcap_engine::Sampling;
-use thinkcap_error::permanent;
 use thinkcap_sampling::{
     Chosen, Interrupted, Items, ModelText, Order, Runner, Sampler, Then, ThinkingFormat,
 };
 use thinkcap_store::{OpenItem, PairRecords, Shard};
 
+use super::turns::Unsampled;
 use super::{EngineNeeds, Started, Worker, identity};
 
 impl Worker<'_> {
@@ -59,15 +59,15 @@ impl Worker<'_> {
     ) -> anyhow::Result<()> {
         let load = |pair: &PairRecords, format: &ThinkingFormat| {
             if !self.assignment.task.samples {
-                return Err(permanent!(
-                    "records that the store had are gone; run `thinkcap retry` to sample them",
-                ));
+                anyhow::bail!(Unsampled);
             }
             pairs.iter().try_for_each(|pair| self.check_benchmark(pair))?;
             self.sampler(pair, format)
         };
-        match Runner::new(orders, self.counters, self.stop, &load).run(then) {
-            Err(error) if error.is::<Interrupted>() && self.counters.read().thinking_tokens > 0 => {
+        let ended = Runner::new(orders, self.counters, self.stop, &load).run(then);
+        let done = self.counters.read();
+        match ended {
+            Err(error) if error.is::<Interrupted>() && done.thinking_tokens + done.answers > 0 => {
                 let stored = pairs.iter().map(|pair| self.read_back(pair, Shard::ALL, |_| {}));
                 let sampled =
                     stored.map(|stored| Ok(stored?.sampled)).collect::<anyhow::Result<_>>()?;

@@ -154,6 +154,7 @@ impl Rig {
                 }
                 Plan::Freeze(made) => {
                     std::fs::write(self.dir.path().join("freeze.json"), made.bytes())?;
+                    std::fs::write(self.dir.path().join("frozenAt"), "1970-01-01T00:00:00Z")?;
                     freeze = Some(*made);
                 }
                 end => {

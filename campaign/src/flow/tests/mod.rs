@@ -89,6 +89,7 @@ impl World {
         let stored = Stored::default();
         match &task.work {
             Work::Prepare { .. } => Report::Prepared {
+                earlier: Earlier::default(),
                 size: None,
                 model: model_pin(),
                 grader: self.grader,
@@ -287,7 +288,12 @@ fn ungraded_answers_get_a_task_that_takes_no_gpu_and_no_place_and_is_never_sampl
         ("grade", 0, &sampling[0].work)
     );
     assert_eq!(schedule(&plan, &[], &[], 1).start, [sampling[1].clone(), grading.clone()]);
-    assert_eq!(world.results.record_failure(&world.spec, &grading, 1, true), AfterFailure::GiveUp);
+    let gone = world.results.record(
+        &world.spec,
+        &Task { shards: 1, ..grading.clone() },
+        &[Report::Unsampled],
+    );
+    assert_eq!(gone, Err(ReportError::Gone));
     assert_eq!(world.campaign().plan().tasks()[0], grading);
 }
 
@@ -306,8 +312,11 @@ fn the_largest_prepare_report_fits_a_termination_message() {
         accepted: 999_999_999_999,
     };
     let benchmarks = vec![(pin, stored); limit::BENCHMARKS];
-    let report = Report::Prepared { size: None, model: model_pin(), grader: 1000, benchmarks };
-    assert!(serde_json::to_vec(&report).unwrap().len() <= 4096);
+    let earlier = Earlier { frozen: Some(jiff::Timestamp::UNIX_EPOCH), spent: [u32::MAX; 2] };
+    let size = Some(ModelSize { context: 1 << 20, weight_bytes: 1 << 40 });
+    let report = Report::Prepared { size, model: model_pin(), grader: 1000, benchmarks, earlier };
+    let bytes = serde_json::to_vec(&report).unwrap().len();
+    assert!(bytes <= 4096, "{bytes}");
 }
 
 #[test]
@@ -357,13 +366,11 @@ fn a_failure_is_retried_three_times_a_shard_and_a_permanent_one_never() {
     let mut world = World::new(Purchase::All);
     world.spec.execution.shards = 2;
     let task = world.run_until(|task| task.samples).tasks()[0].clone();
-    let World { spec, results, .. } = &mut world;
-    assert_eq!(results.record_failure(spec, &task, 6, false), AfterFailure::Retry);
-    assert_eq!(results.record_failure(spec, &task, 7, false), AfterFailure::GiveUp);
-    assert_eq!(results.record_failure(spec, &task, 1, true), AfterFailure::GiveUp);
+    let cases = [(6, false), (7, false), (1, true)];
+    assert_eq!(cases.map(|(n, permanent)| is_given_up(&task, n, permanent)), [false, true, true]);
 
-    results.presume_stored(spec, &task);
+    world.results.presume_stored(&world.spec, &task);
     let read = world.campaign().plan().tasks()[0].clone();
-    assert_eq!(world.results.record_failure(&world.spec, &read, 1, true), AfterFailure::Replan);
+    world.results.record(&world.spec, &read, &[Report::Unsampled]).unwrap();
     assert_eq!((read.samples, &world.campaign().plan().tasks()[0]), (false, &task));
 }

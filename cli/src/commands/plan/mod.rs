@@ -3,6 +3,8 @@
 mod allowance;
 mod notes;
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 use itertools::{Itertools, izip};
 use serde::Serialize;
@@ -13,6 +15,7 @@ use thinkcap_report::terminal::{ABSENT, Table, count, money, paragraph};
 
 use crate::exit::Exit;
 use crate::local::{Store, unsampled};
+use crate::manifest::Manifest;
 use crate::output::Output;
 use crate::target::{Found, Target};
 
@@ -83,10 +86,12 @@ pub async fn run(args: Args) -> Result<()> {
         return allowance::print(&status, allowance, tokens_per_second, price, &output);
     }
     let found = target.find().await?;
-    let campaign = found.manifest();
+    let mut campaign = found.manifest();
+    let base = base_of_sources(&found, &store);
+    campaign.folder = base.clone().unwrap_or(campaign.folder);
     let (spec, mut sizes) = (&campaign.spec, Vec::new());
     for benchmark in &spec.benchmarks {
-        sizes.push(responses(benchmark, &found).await?);
+        sizes.push(responses(benchmark, &found, base.is_some(), &campaign.folder).await?);
     }
     let (mut warnings, sizes) = (notes::warnings(spec), sizes.into_iter().cycle());
     let given_store = store.is_given() && !store.is_missing();
@@ -148,9 +153,28 @@ fn most_hours(spec: &CampaignSpec, pairs: &[PairPlan], tokens_per_second: u64) -
     [on_gpus.min(spec.execution.max_gpu_hours.unwrap_or(f64::MAX)), elsewhere]
 }
 
+/// Where relative sources start from, if that can be reached from here. In a manifest for a cluster it
+/// is the store, unless the files are also beside the manifest.
+fn base_of_sources(found: &Found, store: &Store) -> Option<PathBuf> {
+    let Manifest { spec, folder, .. } = found.manifest();
+    let mut sources = spec.benchmarks.iter().filter_map(|benchmark| benchmark.source.as_ref());
+    let is_beside = |source: &String| source.contains("://") || folder.join(source).exists();
+    match (found, &spec.store) {
+        (Found::Local(_), None) => Some(folder),
+        (Found::Local(_), _) if sources.all(is_beside) => Some(folder),
+        _ if store.is_given() => Some(store.location().into()),
+        (Found::Local(_), Some(own)) => own.url.as_ref().map(PathBuf::from),
+        _ => None,
+    }
+}
+
 /// Items times seeds. A preset's size is known, so planning it needs no network.
-async fn responses(benchmark: &Benchmark, found: &Found) -> Result<u64> {
-    let is_here = matches!(found, Found::Local(_));
+async fn responses(
+    benchmark: &Benchmark,
+    found: &Found,
+    is_here: bool,
+    base: &Path,
+) -> Result<u64> {
     if let Found::Cluster(remote) = found {
         let cells = remote.campaign.status.iter().flat_map(|status| &status.cells);
         if let Some(measured) =
@@ -161,7 +185,7 @@ async fn responses(benchmark: &Benchmark, found: &Found) -> Result<u64> {
     }
     let items = match (benchmark.most_items(), benchmark.source.as_deref()) {
         (_, Some(source)) if is_here || source.starts_with("hf://") => {
-            let places = Places::local(&found.manifest().folder);
+            let places = Places::local(base);
             open_benchmark(benchmark, None, &places)
                 .await?
                 .items()?
@@ -172,7 +196,7 @@ async fn responses(benchmark: &Benchmark, found: &Found) -> Result<u64> {
             let name = &benchmark.name;
             return Err(Exit::Held.error(format!(
                 "the size of benchmark {name} shows once one of its cells is measured; until then, \
-                 plan the manifest beside a copy of the file"
+                 give --store a folder with a copy of the file, or give the benchmark a limit"
             )));
         }
     };

@@ -4,9 +4,12 @@
 mod access;
 mod admission;
 mod freeze;
+mod gitops;
+mod hangs;
 mod placement;
 mod replicas;
 mod rig;
+mod sharing;
 mod size;
 mod spend;
 mod stalls;

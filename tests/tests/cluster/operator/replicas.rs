@@ -12,7 +12,7 @@ use super::rig::{EVERYTHING, OPERATOR, Rig, TARGETS, long, stage, tiny};
 use crate::pods::{scrape, signal};
 
 async fn leader(rig: &Rig) -> Option<Pod> {
-    let lease = rig.api::<Lease>().list(&Default::default()).await.ok()?.items.pop()?;
+    let lease = rig.api::<Lease>().get(&format!("{}-thinkcap", rig.namespace)).await.ok()?;
     rig.api::<Pod>().get(&lease.spec?.holder_identity?).await.ok()
 }
 

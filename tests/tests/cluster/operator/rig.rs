@@ -124,6 +124,11 @@ impl Rig {
         self.tell("cut", text);
     }
 
+    /// Workers stay as they are just after their start, with no handler for any signal.
+    pub fn start_slowly(&self) {
+        self.tell("slow", "");
+    }
+
     fn tell(&self, what: &str, text: &str) {
         fs::write(self.bin.join("next"), text).unwrap();
         fs::rename(self.bin.join("next"), self.bin.join(what)).unwrap();

@@ -89,3 +89,17 @@ async fn an_eviction_uses_no_retry_and_is_paid_for_even_while_the_operator_is_aw
     assert_eq!((jobs.len(), jobs[0].status.as_ref().unwrap().failed), (1, None));
     assert_eq!(rig.pods(probe).await.len(), 1, "the evicted pod was let go");
 }
+
+#[tokio::test]
+async fn the_limit_stops_a_job_while_the_operator_is_away() {
+    let Some(rig) = Rig::open("deadline", json!({})).await else { return };
+    let probe = &stage("deadline", "probe");
+    rig.hold(EVERYTHING);
+    rig.apply(&tiny("deadline", json!({"execution": {"maxGpuHours": 20.0 / 3600.0}}))).await;
+    rig.running_pod(probe).await;
+    rig.scale_operator(0).await;
+    let ended = async || held(&rig, "deadline").pop();
+    assert!(eventually("the pod's end", ended).await <= 40);
+    rig.scale_operator(1).await;
+    rig.stalls("deadline", "SpendLimitReached").await;
+}

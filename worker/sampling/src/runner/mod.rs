@@ -143,6 +143,7 @@ impl<'a, 'o> Runner<'a, 'o> {
     }
 
     fn begin(&mut self, index: usize, mut open: OpenItem) -> anyhow::Result<()> {
+        self.counters.tick();
         let is_alone = self.orders.len() == 1;
         let Order { pair, budgets, chosen, watch, active, .. } = &mut self.orders[index];
         if !is_alone
