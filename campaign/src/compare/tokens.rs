@@ -5,10 +5,11 @@ use serde::Serialize;
 use super::Names;
 use super::sides::Sides;
 use crate::Budget;
+use crate::findings::smallest_near_best;
 use crate::records::{Mean, PairRecords, Row};
 use crate::stats::{measured, reaches, round};
 
-/// What each side needs for the highest accuracy that both reach.
+/// What each side needs for the highest accuracy that both reach, to within a point.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Saving {
@@ -48,7 +49,9 @@ impl Curves {
 
     /// `None` unless a side has several budgets to choose from.
     pub fn saving(&self, names: Names) -> Option<Saving> {
-        let best = |curve: &Vec<Point>| curve.iter().map(|point| point.accuracy).reduce(f64::max);
+        // The last tenth of a point may cost a flat curve many times the tokens, and is only noise.
+        let best =
+            |curve: &Vec<Point>| smallest_near_best(curve.iter().map(|p| (p.accuracy, p.accuracy)));
         let accuracy = best(&self.0[0])?.min(best(&self.0[1])?);
         let (tokens, baseline_tokens) =
             (needed(&self.0[0], accuracy)?, needed(&self.0[1], accuracy)?);

@@ -45,7 +45,7 @@ pub async fn run(args: Args) -> Result<()> {
     let mut watch = Watch::new(Duration::from_secs(args.patience));
     let (name, status) = match args.target.saved_status()? {
         Some(saved) => (saved.name, saved.status),
-        None => match args.target.find().await? {
+        None => match args.target.open(&args.store).await? {
             Found::Cluster(remote) => (remote.name(), watch.cluster(&remote).await?),
             local => watch.local(&local, &args.store).await?,
         },

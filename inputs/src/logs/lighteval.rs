@@ -1,5 +1,5 @@
-//! lighteval: `details/MODEL/TIME/details_TASK_TIME.parquet`, with flat columns up to version 0.10,
-//! and `doc`, `model_response` and `metric` since.
+//! lighteval: `details/MODEL/TIME/details_TASK_TIME.parquet`, with flat columns in older
+//! versions, and `doc`, `model_response` and `metric` in newer ones.
 
 use std::collections::BTreeSet;
 use std::path::Path;

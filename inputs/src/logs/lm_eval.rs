@@ -62,7 +62,7 @@ pub fn run(path: &Path) -> Result<Run> {
     Ok(run)
 }
 
-/// A row's scores, named `METRIC,FILTER` as in the results. Logs before 0.4.6 name neither.
+/// A row's scores, named `METRIC,FILTER` as in the results. Older logs name neither.
 fn scores(row: &Value) -> Vec<(String, &Value)> {
     let names: Vec<&str> = match row["metrics"].as_array() {
         Some(names) => names.iter().filter_map(Value::as_str).collect(),

@@ -129,6 +129,11 @@ fn run(pair: &SoftPair, cell: &SoftCell, floors: &[&Floor]) -> Block {
         let (cap, delta) = (words::budget(floor.cap), words::delta(pair.delta));
         format!("A cap of {cap} would have lost less than {delta}. A lower one may do, which only a campaign can show.")
     });
+    // A tokenizer cannot count thinking that was taken out before the response was logged.
+    let doubt = (cell.cut_off_rate.is_none() && !floors.is_empty()).then(|| {
+        "These floors hold only if the records count all the thinking, which logs often hide."
+            .to_owned()
+    });
     let columns = ["Cap", "Cut short", "Accuracy floor", "Mean thinking"];
     Block {
         heading: heading(pair),
@@ -138,6 +143,6 @@ fn run(pair: &SoftPair, cell: &SoftCell, floors: &[&Floor]) -> Block {
         ),
         details: Vec::new(),
         table: Table::new("", "", columns, floors.iter().map(row)),
-        sentences: [as_run].into_iter().chain(enough).collect(),
+        sentences: [as_run].into_iter().chain(enough).chain(doubt).collect(),
     }
 }

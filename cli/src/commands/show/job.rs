@@ -15,7 +15,7 @@ use crate::exit::Exit;
 use crate::output::write_json;
 use crate::records::of_campaign;
 
-/// The text that a page holds, shared evenly among its pairs. A browser opens so much in a second or two.
+/// The text that a page holds, shared evenly among its pairs.
 const PAGE_BYTES: usize = 32 << 20;
 /// The most samples of one item in a page.
 const PAGE_SAMPLES: usize = 16;
