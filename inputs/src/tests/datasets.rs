@@ -32,7 +32,7 @@ async fn a_pinned_revision_stays_put_and_needs_no_network() {
 
 #[tokio::test]
 async fn a_star_joins_shards_and_splits_are_never_joined_unasked() {
-    let rows = |gold| format!("question,answer\na,{gold}");
+    let rows = |gold| format!("question,answer\nq{gold},{gold}");
     let files =
         [("d/test-0.csv", &*rows(1)), ("d/test-1.csv", &rows(2)), ("d/train.csv", &rows(3))];
     let local = LocalHub::start(&files).await;

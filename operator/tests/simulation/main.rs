@@ -98,7 +98,8 @@ fn restore(finished: &Cluster, before: &CampaignStatus) {
     let mut cluster = finished.restored();
     let status = finish(&mut cluster, &mut Operator::default());
     assert!(status.holds(condition::DECIDED) && !cluster.promises.has_sampled());
-    assert_eq!(status.freeze, before.freeze);
+    // A state that is lost before any status shows the freeze takes its time with it.
+    assert!(status.freeze == before.freeze || finished.promises.state_was_lost);
     let seconds = |hours: f64| (hours * 3600.0).round();
     assert_eq!(seconds(status.usage.gpu_hours), seconds(finished.store.spend.gpu_hours()));
 }

@@ -14,7 +14,7 @@ pub struct Promises {
     expected: Option<(String, BTreeSet<(Pair, u32)>)>,
     /// A status with the freeze's hash and `ForecastFrozen` has been stored.
     frozen: bool,
-    state_were_lost: bool,
+    pub state_was_lost: bool,
     /// The serials of the attempts in the stored state.
     open: BTreeSet<u64>,
     /// Every Job that ever was, by uid.
@@ -53,7 +53,7 @@ impl Promises {
     }
 
     pub fn on_lost_state(&mut self) {
-        self.state_were_lost = true;
+        self.state_was_lost = true;
     }
 
     pub fn on_freeze(&self, sha256: &str) {
@@ -81,7 +81,7 @@ impl Promises {
             let spent = execution.max_gpu_hours.is_some_and(|most| new.spend.gpu_hours() >= most);
             assert!(!(current && spent && task.samples), "{task} starts beyond the limit");
             let again = task.samples && cells(task).iter().any(|cell| self.is_finished(cell));
-            assert!(!again || self.state_were_lost, "{task} runs again");
+            assert!(!again || self.state_was_lost, "{task} runs again");
         }
         assert!(new.attempts.len() <= execution.parallelism as usize);
         assert!(new.failed.is_empty() || self.faulted, "an interruption used up a retry");
@@ -150,7 +150,7 @@ impl Promises {
         let inherited = state(objects).map_or(0.0, |state| state.inherited);
         let counted = (status.usage.gpu_hours * 3600.0 - inherited).round();
         let exact = (least..=least + late).contains(&counted);
-        assert!(exact || self.state_were_lost, "{counted} GPU-seconds, of {least} and {late} late");
+        assert!(exact || self.state_was_lost, "{counted} GPU-seconds, of {least} and {late} late");
     }
 
     pub fn has_sampled(&self) -> bool {

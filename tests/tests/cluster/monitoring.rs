@@ -74,7 +74,8 @@ async fn query(expression: &str, campaigns: &str) -> Vec<f64> {
     let expression = expression.replace("$namespace", ".+").replace("$campaign", campaigns);
     let query = tool("promtool").args(["query", "-o", "json", "instant"]);
     let query = query.arg(format!("http://{PROMETHEUS}"));
-    let reply = query.arg(expression.replace("$__rate_interval", "1m")).outcome().await.stdout;
+    let expression = expression.replace("$__rate_interval", "1m").replace("$__range", "1h");
+    let reply = query.arg(expression).outcome().await.stdout;
     let series: Vec<Value> = serde_json::from_str(&reply).unwrap_or_default();
     let values = series.iter().map(|one| one["value"][1].as_str().unwrap().parse().unwrap());
     values.filter(|value: &f64| value.is_finite()).collect()
