@@ -48,7 +48,7 @@ env:
   - {name: THINKCAP_NAMESPACES, value: {{ join "," . | quote }}}
   {{- end }}
   - name: POD_NAME
-    valueFrom: {fieldRef: {fieldPath: metadata.name}}
+    valueFrom: {fieldRef: {apiVersion: v1, fieldPath: metadata.name}}
 resources: {{- toYaml .Values.operator.resources | nindent 2 }}
 securityContext:
   allowPrivilegeEscalation: false

@@ -8,16 +8,22 @@ metadata:
   labels: {{- include "thinkcap.labels" . | nindent 4 }}
 spec:
   failurePolicy: Fail
+  # Defaults are spelled out, since a server-side apply would otherwise conflict with them.
   matchConstraints:
+    matchPolicy: Equivalent
+    objectSelector: {}
     resourceRules:
       - apiGroups: [thinkcap.dev]
         apiVersions: ["*"]
         resources: [budgetcampaigns]
         operations: [CREATE, UPDATE]
+        scope: "*"
     {{- with .Values.namespaces }}
     namespaceSelector:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }}}
+    {{- else }}
+    namespaceSelector: {}
     {{- end }}
   matchConditions:
     # Whoever approves a purchase, raises the limit or suspends a campaign needs none of its Secrets.
