@@ -197,6 +197,12 @@ impl Campaign<'_> {
             return None;
         }
         let pair = pair_of(known);
+        // A limit on tokens may cut a task down to its lowest budget, so that one must be new.
+        let is_stored = |budget: &&u32| self.results.is_stored(self.spec, &pair, &[**budget]);
+        let stored = budgets.iter().take_while(is_stored).count();
+        if stored > 0 && self.spec.execution.max_thinking_tokens.is_some() {
+            budgets.truncate(stored);
+        }
         let samples = !self.results.reads_first(&pair)
             && !self.results.is_stored(self.spec, &pair, &budgets[..most.min(budgets.len())]);
         if !(samples && self.packs(freeze.is_some())) {
