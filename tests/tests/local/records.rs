@@ -76,7 +76,13 @@ fn peak_memory(items: usize) -> u64 {
     let source = json!({"name": "b", "source": "b.jsonl", "grader": "integer", "prompt": "{question}", "seeds": 1});
     let budgets = json!({"probe": [2, 4], "targets": [8], "answerTokens": 16});
     let desk = Desk::new(json!({"benchmarks": [source], "budgets": budgets, "purchase": "None"}));
-    let line = |item| format!("{}\n", json!({"question": format!("{item}?"), "answer": 1}));
+    let line = |item| {
+        let sweets = 10 + item % 90;
+        let question = format!(
+            "A jar holds {sweets} sweets. One is eaten each day. How many are left after 1 days?"
+        );
+        format!("{}\n", json!({"id": item, "question": question, "answer": sweets - 1}))
+    };
     std::fs::write(desk.path("b.jsonl"), (0..items).map(line).collect::<String>()).unwrap();
     let child = desk.command("run").env("THINKCAP_KV_TOKENS", "4096").spawn();
     // SAFETY: all zeros is a valid `rusage`, and `wait4` writes only to what it is given.
