@@ -75,6 +75,10 @@ pub enum Report {
     },
     /// It has no GPU, and the store lacks something that it was to read.
     Unsampled,
+    /// It did nothing, because its graders are newer than those that the probe was graded by.
+    NewerGraders {
+        grader: u32,
+    },
     /// It stopped early, because its responses show that the measurement is broken.
     Broken {
         breakage: Breakage,

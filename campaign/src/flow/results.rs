@@ -101,16 +101,19 @@ impl Results {
         if reports.len() != task.shards as usize {
             return Err(ReportError::Mismatch);
         }
+        // One shard that ends early decides for the whole task.
         for report in reports {
-            if let (Report::Broken { breakage, sampled }, Some((pair, _))) = (report, task.cells())
-            {
-                let stored = Stored { sampled: *sampled, ..Stored::default() };
-                self.note_stored(pair, stored).breakage = Some(breakage.clone());
-                return Ok(());
+            match (report, task.cells()) {
+                (Report::Broken { breakage, sampled }, Some((pair, _))) => {
+                    let stored = Stored { sampled: *sampled, ..Stored::default() };
+                    self.note_stored(pair, stored).breakage = Some(breakage.clone());
+                }
+                (Report::Busy { .. }, _) => {
+                    task.all_cells().for_each(|(pair, _)| self.entry(pair).reads_first = true);
+                }
+                (Report::NewerGraders { grader }, _) => _ = self.adopt_grader(*grader),
+                _ => continue,
             }
-        }
-        if reports.iter().any(|report| matches!(report, Report::Busy { .. })) {
-            task.all_cells().for_each(|(pair, _)| self.entry(pair).reads_first = true);
             return Ok(());
         }
         if self.record_ungraded(task, reports) {

@@ -14,13 +14,13 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::Context;
-use thinkcap_campaign::{Assignment, Freeze, Pair, Report, Stored, Work};
+use thinkcap_campaign::{Assignment, Design, Freeze, Pair, Report, Stored, Work};
 use thinkcap_crds::{CampaignSpec, Model, metadata};
 use thinkcap_engine::Engine;
 use thinkcap_error::permanent;
 use thinkcap_inputs::Places;
 use thinkcap_sampling::{Broken, Counters, ModelText, ThinkingFormat};
-use thinkcap_store::{CampaignStore, OpenItem, PairRecords, Shard, check_records};
+use thinkcap_store::{CampaignStore, OpenItem, PairRecords, Shard, Summaries, check_records};
 
 /// What an engine is started with.
 pub struct EngineNeeds<'a> {
@@ -90,6 +90,9 @@ impl Worker<'_> {
 
     fn work(&self) -> anyhow::Result<Report> {
         match &self.assignment.task.work {
+            Work::Scout { .. } | Work::Model { .. } if self.probe_awaits_grades()? => {
+                Ok(Report::NewerGraders { grader: thinkcap_graders::VERSION })
+            }
             Work::Prepare { .. } => self.prepare(),
             Work::Cells { pair, budgets, .. } => self.measure(&self.open(pair)?, budgets),
             Work::Scout { pair, purpose, budgets, traces, freeze } => {
@@ -98,6 +101,23 @@ impl Worker<'_> {
             Work::Model { parts, .. } => self.pack(parts),
             Work::Publish { freeze } => self.publish(freeze).map(|()| Report::Published),
         }
+    }
+
+    /// Tranches are chosen by the probe's grades, which a campaign lacks just after its graders change.
+    fn probe_awaits_grades(&self) -> anyhow::Result<bool> {
+        let Assignment { spec, task, .. } = self.assignment;
+        for (names, _) in task.all_cells().filter(|_| task.gate().is_some()) {
+            let pair = PairRecords::open_to_grade(&self.store, spec, names)?;
+            if pair.grader_version != pair.benchmark.grader_version {
+                let probe = spec.budgets.probe.iter().copied();
+                let mut found = Summaries::new(Design::of(spec), pair.grader_version, probe);
+                self.read_back(&self.open(names)?, Shard::ALL, |open| found.add(&pair, open))?;
+                if found.cells.values().any(Option::is_none) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     /// The time of the freeze is in a file beside it, unless the first release made the freeze.
