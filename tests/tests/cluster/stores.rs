@@ -90,7 +90,8 @@ async fn a_full_disk_fails_a_worker_by_name_and_tears_no_record() {
     };
     // The model and the first records fit, and the whole probe does not.
     mount("size=1m,mode=777").await;
-    sandbox.on_node("cp").args(["-r", "tests/fixtures/mini"]).arg(store).ok().await;
+    let copy = r#"mkdir "$0/mini" && cp -r tests/fixtures/mini/{model,hungry.jsonl} "$0/mini""#;
+    sandbox.on_node("bash").args(["-c", copy]).arg(store).ok().await;
     sandbox.install(json!({})).await;
     sandbox.apply(&campaign).await;
 

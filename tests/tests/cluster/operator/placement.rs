@@ -8,7 +8,7 @@ use super::rig::{EVERYTHING, Rig, benchmark, long, model, stage, tiny};
 use crate::records::{on_store, save};
 
 const TOKEN: &str = "hf_not-for-logs-4711";
-const PROMPT: &str = "$(HOME) $$ `id` \"${USER}\" '; exit 1 # \\n {{ .Values }} é\n{question}";
+const PROMPT: &str = "$(HOME) $$ `id` \"${1}\" '; exit 1 # \\n {{ .Values }} é\n{question}";
 
 #[tokio::test]
 async fn a_pod_gets_its_placement_its_settings_and_its_text_unchanged_and_no_token() {
