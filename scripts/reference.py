@@ -79,8 +79,9 @@ def json_schema(schema: Schema) -> Schema:
     plain = {
         key: value for key, value in schema.items() if not key.startswith("x-") and key not in ("nullable", "format")
     }
-    if plain.pop("exclusiveMinimum", False):
-        plain["exclusiveMinimum"] = plain.pop("minimum")
+    for bound in ("Minimum", "Maximum"):
+        if plain.pop(f"exclusive{bound}", False):
+            plain[f"exclusive{bound}"] = plain.pop(bound.lower())
     for key in {"items", "additionalProperties"} & plain.keys():
         plain[key] = json_schema(plain[key])
     if "properties" in plain:
