@@ -128,7 +128,7 @@ async fn kill_workers(sandbox: &Sandbox, lane: usize, kills: &Kills) -> Vec<Valu
 }
 
 #[tokio::test]
-#[ignore = "it takes six minutes; run it with `make chaos`"]
+#[ignore = "it takes about ten minutes; run it with `make chaos`"]
 async fn a_hundred_kills_lose_nothing_and_change_nothing() {
     let Some(sandbox) = Sandbox::open_on_node("chaos").await else { return };
     sandbox.install(json!({"operator": {"replicas": 2, "hangSeconds": 45}})).await;
