@@ -28,4 +28,4 @@ lint: libtorch $(LINTS)
 	$(CARGO) clippy --release --locked --workspace --all-targets -- -D warnings
 
 test: lint build $(TEST_NEEDS)
-	$(CARGO) test --release --locked --workspace
+	$(CARGO) test --release --locked --workspace --no-fail-fast

@@ -8,7 +8,7 @@ use std::time::Duration;
 use object_store::{ObjectStoreExt, PutMode};
 use serde_json::json;
 use thinkcap_crds::{Benchmark, Model};
-use thinkcap_inputs::{Places, fetch_model, open_benchmark, open_store};
+use thinkcap_inputs::{ModelFiles, Places, fetch_model, open_benchmark, open_store};
 use thinkcap_test_support::{Lack, repo, skip};
 use tokio::process::{Child, Command};
 
@@ -83,7 +83,7 @@ async fn benchmarks_and_models_are_read_from_a_bucket() {
     assert!(!light.folder.join("model.safetensors").exists());
     assert_eq!(
         fetch_model(&model("models/m"), Default::default(), true, &places).await.unwrap(),
-        light
+        ModelFiles { weight_bytes: 33 << 20, ..light.clone() }
     );
     let here = Places { cache: places.cache.clone(), ..Places::local(&light.folder) };
     let copy = fetch_model(&model("."), Default::default(), true, &here).await.unwrap();
