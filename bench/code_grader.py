@@ -10,7 +10,6 @@ import gzip
 import json
 import os
 import random
-import resource
 import subprocess
 import sys
 import tempfile
@@ -62,14 +61,11 @@ def programs(task: dict[str, Any], count: int, seed: int) -> list[str]:
 
 
 def timed(name: str, command: list[Any], variables: dict[str, str]) -> str:
-    def cpu() -> float:
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    start, cpu_before = time.perf_counter(), cpu()
+    start = time.perf_counter()
     done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
     if done.returncode != 0:
         sys.exit(done.stderr)
-    print(f"{name:24}{time.perf_counter() - start:7.1f} s, {cpu() - cpu_before:7.1f} s of CPU", flush=True)
+    print(f"{name:24}{time.perf_counter() - start:7.1f} s", flush=True)
     return done.stdout
 
 

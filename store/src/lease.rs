@@ -57,16 +57,18 @@ impl Lease {
         self.write(&self.name)
     }
 
-    /// Waits until no other campaign holds a lease, and says whether one did. `on_look` is told
-    /// of that campaign at each look.
-    pub fn wait_for_rivals(&self, on_look: impl Fn(&str)) -> anyhow::Result<bool> {
+    /// Waits until no other campaign holds a lease, and says whether one did. `on_wait` is told
+    /// of that campaign once.
+    pub fn wait_for_rivals(&self, on_wait: impl Fn(&str)) -> anyhow::Result<bool> {
         // It only reads the store's clock, and has no dot, so it is no lease.
         let clock = self.name.replace('.', "-");
         let mut waited = false;
         loop {
             self.write(&clock)?;
             let Some(rival) = self.rival(&self.path(&clock))? else { break };
-            on_look(&rival);
+            if !waited {
+                on_wait(&rival);
+            }
             waited = true;
             std::thread::sleep(BETWEEN_LOOKS);
         }

@@ -111,6 +111,11 @@ async fn every_dashboard_query_has_data_and_spend_and_cap_hits_equal_the_status(
         status.cells.iter().filter_map(|cell| Some(cell.responses? as f64 * cell.cap_hit_rate?));
     assert_eq!(query(cap_hits, "done").await, [hits.map(f64::round).sum::<f64>()]);
     assert!((query(gpu_hours, "done").await[0] - status.usage.gpu_hours).abs() < 1e-9);
+    let advice = status.findings.decisions.iter().map(|decision| decision.advice.unwrap().call);
+    for (call, targets) in advice.map(|call| format!("{call:?}")).counts() {
+        let series = format!(r#"sum(thinkcap_advice{{campaign="done", call="{call}"}})"#);
+        assert_eq!(query(&series, "").await, [targets as f64]);
+    }
     let both = "count(thinkcap_operator_leader) == 2";
     eventually("both replicas", async || query(both, "").await.pop()).await;
     assert_eq!(query("count(thinkcap_campaign_gpu_seconds)", "").await, [2.0], "one for each");

@@ -1,6 +1,5 @@
 //! Taking turns with other campaigns that sample the same traces.
 
-use std::cell::Cell;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 
 use thinkcap_campaign::Report;
@@ -37,12 +36,10 @@ impl Worker<'_> {
                 Err(error) if error.is::<Unsampled>() => {}
                 ended => return ended,
             }
-            let (mut waited, said) = (false, Cell::new(false));
+            let mut waited = false;
             for lease in leases()? {
                 waited |= lease.wait_for_rivals(|campaign| {
-                    if !said.replace(true) {
-                        tracing::info!("waiting for {campaign}, which samples the same traces");
-                    }
+                    tracing::info!("waiting for {campaign}, which samples the same traces");
                 })?;
             }
             if !waited {
