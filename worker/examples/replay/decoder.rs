@@ -15,8 +15,13 @@ const DRY_CAPACITY: Capacity = Capacity {
     context_length: 40_960,
     vocab: 151_936,
 };
-const DRY_COSTS: Costs =
-    Costs { read_weights: 1e6, read_token: 0.0, attend_token: 0.0, rows_in_a_read: usize::MAX };
+const DRY_COSTS: Costs = Costs {
+    read_weights: 1e6,
+    serial_share: 0.0,
+    read_token: 0.0,
+    attend_token: 0.0,
+    rows_in_a_read: usize::MAX,
+};
 
 /// By stream, the whole sequence that is to be drawn.
 pub type Scripts = Arc<Mutex<HashMap<u64, Vec<Token>>>>;

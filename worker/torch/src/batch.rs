@@ -79,6 +79,8 @@ pub struct Capacity {
 #[derive(Clone, Copy, Debug)]
 pub struct Costs {
     pub read_weights: f32,
+    /// The share of a row's work that overlaps no reading, such as its draw.
+    pub serial_share: f32,
     /// For each token of context: reading its keys and values, and one row's arithmetic with them.
     pub read_token: f32,
     pub attend_token: f32,
@@ -88,7 +90,8 @@ pub struct Costs {
 
 impl Costs {
     pub fn weights(&self, rows: usize) -> f32 {
-        self.read_weights.hypot(rows as f32)
+        let serial = self.serial_share * rows as f32;
+        serial + self.read_weights.hypot(rows as f32 - serial)
     }
 
     pub fn attention(&self, context: usize, rows: usize) -> f32 {

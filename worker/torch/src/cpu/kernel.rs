@@ -79,7 +79,7 @@ pub fn best_tile(precision: Precision) -> usize {
 /// Fetching a weight from memory takes about as long as multiplying it with this many rows.
 pub fn rows_in_a_fetch(precision: Precision) -> f32 {
     if *ISA == Isa::Avx512Bf16 {
-        return 10.0;
+        return 12.0;
     }
     if precision == Precision::Bf16 { 3.5 } else { 6.0 }
 }

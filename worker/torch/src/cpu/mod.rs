@@ -47,6 +47,8 @@ const MOST_SEQUENCES: usize = 128;
 /// With its softmax and its small panels, a multiplication in attention takes this many times as
 /// long as one with a weight.
 const ATTENTION_SLOWNESS: f32 = 1.5;
+/// Fitted to steps of 1 to 32 rows, in which even the second row adds 4% to the time.
+const SERIAL_SHARE: f32 = 0.4;
 /// Left for the rest of the process.
 const RESERVE: usize = (64 << 20) + Predictor::BYTES;
 
@@ -219,7 +221,13 @@ impl Decoder for CpuDecoder {
         let read_token = read_weights * self.config.cache_share();
         let attend_token =
             ATTENTION_SLOWNESS * self.config.group() as f32 * self.config.cache_share();
-        Costs { read_weights, read_token, attend_token, rows_in_a_read: usize::MAX }
+        Costs {
+            read_weights,
+            serial_share: SERIAL_SHARE,
+            read_token,
+            attend_token,
+            rows_in_a_read: usize::MAX,
+        }
     }
 
     fn run(&mut self, batch: &Batch, meanwhile: &mut dyn FnMut()) -> Result<Vec<Option<Token>>> {

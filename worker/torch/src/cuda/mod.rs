@@ -145,6 +145,7 @@ impl CudaDecoder {
         kernels.add_cache(capacity.pages)?;
         let costs = Costs {
             read_weights: ROWS_IN_A_READ,
+            serial_share: 0.0,
             read_token: ROWS_IN_A_READ * config.cache_share(),
             // A tile takes as long whether or not it is full.
             attend_token: 0.0,
