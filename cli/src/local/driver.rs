@@ -16,7 +16,7 @@ use thinkcap_store::{CampaignStore, PairRecords, SpendFile, reread};
 
 use super::progress::{Meter, say};
 use super::worker::{self, Event, Failure, Launcher};
-use super::{Store, signals};
+use super::{Store, signals, turn};
 use crate::exit::Exit;
 use crate::manifest::Manifest;
 
@@ -81,10 +81,14 @@ struct Driver<'a> {
 
 /// Runs the campaign from wherever the store says that it stands. This blocks.
 pub fn drive(campaign: &Manifest, store: &Store) -> anyhow::Result<Ending> {
-    let (sender, events) = mpsc::channel();
-    signals::forward(&sender)?;
     let (location, spec) = (store.location(), &campaign.spec);
     let store = store.create(campaign)?;
+    // Signals are caught only afterwards, so that Ctrl-C ends the wait.
+    let _turn = turn::take(location, &store.name, || {
+        eprintln!("Waiting for another run of {} on this machine to end", campaign.name)
+    })?;
+    let (sender, events) = mpsc::channel();
+    signals::forward(&sender)?;
     store.check().map_err(|error| match thinkcap_error::is_permanent(&error) {
         true => Exit::BadInput.error(format!("{location}: {error:#}")),
         false => error,

@@ -3,6 +3,7 @@
 mod driver;
 mod progress;
 mod signals;
+mod turn;
 mod unsampled;
 mod worker;
 

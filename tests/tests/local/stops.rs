@@ -104,20 +104,23 @@ async fn a_frozen_worker_is_replaced_and_a_killed_run_is_not_watched_for_ever() 
     assert!(said.contains("No run is working on it"), "{said}");
 }
 
-#[tokio::test]
-async fn two_campaigns_of_one_pair_sample_each_token_once_between_them() {
+/// Starts the long campaign twice on one store, whose path is spelt in two ways. One run must say `waiting`.
+async fn two_runs_sample_each_token_once(second_name: Option<&str>, waiting: &str) {
     let (alone, mut desk) = (long_desk(), long_desk());
     std::fs::copy(desk.path("campaign.yaml"), desk.path("first.yaml")).unwrap();
-    desk.campaign["metadata"]["name"] = json!("second");
-    desk.edit(json!({}));
+    if let Some(name) = second_name {
+        desk.campaign["metadata"]["name"] = json!(name);
+        desk.edit(json!({}));
+    }
     let first = thinkcap_tests::binary("thinkcap").arg("run").arg(desk.path("first.yaml"));
-    let first = first.arg("--store").arg(desk.path("store"));
+    let first = first.arg("--store").arg(desk.path("store/../store"));
+    std::fs::create_dir_all(desk.path("store")).unwrap();
     let both = tokio::join!(first.outcome(), desk.command("run").outcome());
     let said = [both.0, both.1].map(|run| {
         assert_eq!(run.code, Some(0), "{}", run.stderr);
         run.stderr
     });
-    assert!(said.concat().contains("which samples the same traces"), "{said:?}");
+    assert!(said.concat().contains(waiting), "{said:?}");
 
     // Each run says how many tokens its workers sampled, whether or not they were stored.
     let sampled = |said: &str| -> u64 {
@@ -127,6 +130,16 @@ async fn two_campaigns_of_one_pair_sample_each_token_once_between_them() {
     };
     let once = sampled(&alone.command("run").outcome().await.stderr);
     assert!(once > 0 && sampled(&said.concat()).abs_diff(once) * 50 < once, "{once} {said:?}");
+}
+
+#[tokio::test]
+async fn two_campaigns_of_one_pair_sample_each_token_once_between_them() {
+    two_runs_sample_each_token_once(Some("second"), "which samples the same traces").await;
+}
+
+#[tokio::test]
+async fn a_campaign_that_is_started_twice_samples_each_token_once() {
+    two_runs_sample_each_token_once(None, "Waiting for another run").await;
 }
 
 #[tokio::test]
