@@ -65,11 +65,13 @@ def compare(program: Path, name: str, model: Path, workloads: list[Workload], ro
         time.sleep(REST_SECONDS)
         for workload in workloads:
             rates: list[list[float]] = [[] for _ in sides]
-            for prompts in map(workload.prompts, range(rounds)):
-                for generate, own in zip(sides, rates, strict=True):
+            for turn in range(rounds):
+                prompts = workload.prompts(turn)
+                # The first side after a rest finds the caches cold, so our two take turns at being first.
+                for side in (turn % 2, 1 - turn % 2, 2):
                     start = time.perf_counter()
-                    generate(prompts, workload.new_tokens)
-                    own.append(len(prompts) * workload.new_tokens / (time.perf_counter() - start))
+                    sides[side](prompts, workload.new_tokens)
+                    rates[side].append(len(prompts) * workload.new_tokens / (time.perf_counter() - start))
                 time.sleep(REST_SECONDS)
             ours, undrafted, theirs = rates
             cells = [name, workload.name, spread(ours), spread(theirs), ratio(ours, theirs), ratio(ours, undrafted)]

@@ -38,8 +38,7 @@ pub(crate) fn steps<'a>(
 }
 
 /// The purchases that gain most within an allowance, the best for its cost first, and never a Skip.
-/// `cost` gives an
-/// amount in the allowance's unit.
+/// `cost` gives an amount in the allowance's unit.
 pub fn best_purchases(
     decisions: &[Decision],
     mut allowance: f64,
