@@ -11,7 +11,7 @@ use thinkcap_crds::limit;
 use thinkcap_inputs::table::{Column, Place, Row, Table};
 
 use super::spreadsheet::unguarded;
-use super::values::{BUDGET, COUNT, FLAG, STAGE, empty, name, optional, required};
+use super::values::{BUDGET, COUNT, FLAG, Names, STAGE, empty, name, optional, required};
 use crate::exit::Exit;
 
 /// The records of one uncapped run, which have `finished`, may lack these.
@@ -76,13 +76,12 @@ impl Files {
         let (file, mut in_lines) = (self.sources.len() as u32, true);
         // The model of the latest row that said whether it hit its cap.
         let mut capped = String::new();
+        let (mut models, mut benchmarks) = (Names::default(), Names::default());
         while let Some(row) = table.next_row()? {
             let (Place::Line(number) | Place::Row(number)) = row.place();
             in_lines = row.place() == Place::Line(number);
-            let named = |column: &Option<Column>| {
-                column.as_ref().map(|c| name(&row, c, Form::new_nfc())).transpose()
-            };
-            let (model, benchmark) = (named(model)?, named(benchmark)?);
+            let model = model.as_ref().map(|c| models.read(&row, c)).transpose()?;
+            let benchmark = benchmark.as_ref().map(|c| benchmarks.read(&row, c)).transpose()?;
             // Wide digits and the like are folded too, since an id is only ever matched.
             let item = name(&row, item, Form::new_nfkc())?;
             let [extracted, option, grader, settings] =

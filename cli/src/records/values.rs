@@ -1,6 +1,7 @@
 //! The cells of a table of records, as people and their programs spell them.
 
 use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use icu_normalizer::ComposingNormalizerBorrowed as Form;
@@ -73,5 +74,33 @@ pub fn name<'a>(row: &Row<'a>, column: &Column, form: Form) -> Result<Cow<'a, st
         text if text.is_empty() => Err(empty(row, column)),
         text if text.is_ascii() => Ok(text),
         text => Ok(form.normalize(&text).into_owned().into()),
+    }
+}
+
+/// The names in one column of a file. Two that differ only in letter case, letter width or a final
+/// period may be one name or two, and reading them wrongly would split or mix their responses.
+#[derive(Default)]
+pub struct Names {
+    known: HashSet<String>,
+    by_plain_form: HashMap<String, String>,
+}
+
+impl Names {
+    pub fn read<'a>(&mut self, row: &Row<'a>, column: &Column) -> Result<Cow<'a, str>> {
+        let name = name(row, column, Form::new_nfc())?;
+        if self.known.contains(&*name) {
+            return Ok(name);
+        }
+        let plain = Form::new_nfkc().normalize(&name).trim_end_matches('.').to_lowercase();
+        if let Some(earlier) = self.by_plain_form.insert(plain, name.to_string()) {
+            return Err(row.error(format!(
+                "{} is {}, and {} in an earlier row; spell them alike, or if they are two, rename one",
+                column.name(),
+                excerpt(&name),
+                excerpt(&earlier)
+            )));
+        }
+        self.known.insert(name.to_string());
+        Ok(name)
     }
 }
